@@ -1,0 +1,1 @@
+//! Starts programs that cannot outlive their run.

@@ -1,0 +1,1 @@
+//! Runs, counters and the hash-chained record.
