@@ -6,5 +6,6 @@
 #![forbid(unsafe_code)]
 
 pub mod front;
+pub mod headers;
 pub mod upstream;
 pub mod wire;
