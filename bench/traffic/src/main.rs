@@ -1,0 +1,33 @@
+//! Both ends of a benchmark: the MCP backend behind a proxy and the client in front of it.
+
+mod backend;
+mod client;
+mod desk;
+mod load;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(about)]
+enum Command {
+    /// Serve the mock backend on loopback and print its address.
+    Backend,
+    /// Make one call and print the JSON-RPC reply, whatever it says.
+    Call(client::Target),
+    /// Make many calls, check every reply and print the timings.
+    Load(load::Options),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Backend => backend::serve().await,
+        Command::Call(target) => {
+            let mut session = client::Session::open(&target).await?;
+            let reply = session.call(1, &target.tool, &target.arguments).await?;
+            println!("{}", str::from_utf8(&reply)?);
+            Ok(())
+        }
+        Command::Load(options) => load::run(options).await,
+    }
+}
