@@ -73,6 +73,20 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Shows `visit` every string value at any depth.
+    pub fn each_string(self, visit: &mut dyn FnMut(&str)) {
+        if let Some(text) = self.as_str() {
+            visit(&text);
+        } else if let Some(object) = self.as_object() {
+            object
+                .iter()
+                .for_each(|(_, value)| value.each_string(visit));
+        } else {
+            let items = self.as_array().unwrap_or_default();
+            items.into_iter().for_each(|item| item.each_string(visit));
+        }
+    }
+
     fn read_if<T: Deserialize<'a>>(self, opening: char) -> Option<T> {
         let text = self.0.starts_with(opening).then_some(self.0)?;
         serde_json::from_str(text).ok()
@@ -120,6 +134,15 @@ impl<'a> Object<'a> {
         match self.0.iter_mut().find(|(name, _)| name == key) {
             Some((_, held)) => *held = value,
             None => self.0.push((Cow::Borrowed(key), value)),
+        }
+    }
+
+    /// Adds the members of `defaults` that are absent here and that `wanted` accepts.
+    pub(crate) fn add_missing(&mut self, defaults: Self, wanted: impl Fn(&str, Json<'a>) -> bool) {
+        for (name, value) in defaults.0 {
+            if self.get(&name).is_none() && wanted(&name, value) {
+                self.0.push((name, value));
+            }
         }
     }
 

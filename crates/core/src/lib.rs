@@ -1,16 +1,52 @@
 //! Resources, grants and the pure decision at the heart of Bailiwick.
+//!
+//! A [`Server`] lowers a request to a [`Call`] and its [`Effect`]s. A [`Scope`], made from a
+//! verified [`Manifest`] and the [`Policy`], decides it. Nothing here does I/O or reads a clock:
+//! the time, the counters and the disk arrive as [`Facts`].
 
 #![forbid(unsafe_code)]
 
 mod amount;
+mod bound;
+mod call;
+mod containment;
+mod decide;
+mod denial;
 mod digest;
 mod envelope;
+mod grant;
+mod index;
 pub mod json;
+mod limits;
+mod manifest;
+mod plan;
+mod policy;
+mod profile;
+mod resource;
+mod rules;
+mod selector;
 pub mod text;
+mod verb;
 
 pub use amount::{Amount, NotAnAmount};
+pub use bound::{Bound, Shape};
+pub use call::{Call, Effect, Operation};
+pub use containment::Cut;
+pub use decide::{Decision, Facts, Hidden, Permit, Scope, Terms};
+pub use denial::{Control, Denial};
 pub use digest::Digest;
 pub use envelope::{Envelope, PublicKey, SignatureError, SigningKey};
+pub use grant::{Grant, Limits};
+pub use limits::{Charge, Usage};
+pub use manifest::{Held, MANIFEST_TYPE, Manifest, ManifestError, Origin, Verified};
+pub use plan::{Lifetime, Plan};
+pub use policy::{Ceiling, Policy, Prohibition};
+pub use profile::{EffectRule, Filter, MAX_EFFECTS, Profile, ProfileError, RelativePaths};
+pub use profile::{Server, Tool, Trust, Unreadable};
+pub use resource::{Context, Files, MAX_RESOURCE_BYTES, Resource, ResourceError, Step, Template};
+pub use rules::Rules;
+pub use selector::Selector;
+pub use verb::{Class, Kind, Verb, Vocabulary};
 
 /// Stores a type as the text of its `Display` and `FromStr`.
 macro_rules! serde_as_text {

@@ -1,0 +1,115 @@
+//! Checking one call against one grant's limits.
+
+use foldhash::HashMap;
+
+use crate::json::Json;
+use crate::rules::Rule;
+use crate::{Amount, Bound, Call, Denial, Effect, Selector};
+
+/// What a run has used of each counter. It may lag, since the store has the last word.
+pub type Usage = HashMap<String, Amount>;
+
+/// What a call adds to one counter. The call holds only if the sum stays within `limit`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Charge {
+    pub counter: String,
+    pub amount: Amount,
+    pub limit: Amount,
+}
+
+impl Rule {
+    /// Checks `where`. For a URL, `query` and `query.NAME` refer to its query.
+    pub(crate) fn check_bounds(
+        &self,
+        call: &Call<'_>,
+        effect: &Effect,
+        first_use: bool,
+    ) -> Result<(), Denial> {
+        for (selector, bound) in &self.grant.limits.bounds {
+            let holds = match effect
+                .query
+                .as_deref()
+                .filter(|_| selector.keys().next() == Some("query"))
+            {
+                Some(query) => query_admitted(query, selector, bound),
+                None if !first_use && selector.keys().next() != Some("query") => true,
+                None => selector
+                    .select(&call.arguments)
+                    .is_some_and(|all| all.into_iter().all(|v| bound.admits(v))),
+            };
+            if !holds {
+                let (grant, argument) = (self.grant.to_string(), selector.to_string());
+                return Err(Denial::OutOfBounds {
+                    grant,
+                    argument,
+                    bound: bound.to_string(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds this call's charges, unless a counter has no room for them.
+    pub(crate) fn charge(
+        &self,
+        call: &Call<'_>,
+        usage: &Usage,
+        charges: &mut Vec<Charge>,
+    ) -> Result<(), Denial> {
+        let grant = || self.grant.to_string();
+        let mut charge = |counter: String, amount: Amount, limit: Amount| {
+            let used = usage.get(&counter).copied().unwrap_or_default();
+            if used.checked_add(amount).is_none_or(|total| total > limit) {
+                return Err(limit.checked_sub(used).unwrap_or_default());
+            }
+            charges.push(Charge {
+                counter,
+                amount,
+                limit,
+            });
+            Ok(())
+        };
+        if let Some(limit) = self.grant.limits.max_calls {
+            let charged = charge(format!("{}.calls", self.name), Amount::ONE, limit.into());
+            charged.map_err(|_| Denial::Exhausted {
+                grant: grant(),
+                limit,
+            })?;
+        }
+        for (selector, &limit) in &self.grant.limits.budget {
+            let argument = || selector.to_string();
+            let amount = selector.select(&call.arguments).and_then(total);
+            let amount = amount.ok_or_else(|| Denial::BadAmount {
+                grant: grant(),
+                argument: argument(),
+            })?;
+            let charged = charge(format!("{}.budget.{selector}", self.name), amount, limit);
+            charged.map_err(|left| Denial::OverBudget {
+                grant: grant(),
+                argument: argument(),
+                left,
+                limit,
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn total(values: Vec<Json<'_>>) -> Option<Amount> {
+    values.first()?;
+    values.into_iter().try_fold(Amount::ZERO, |sum, value| {
+        let amount: Amount = value.as_scalar()?.parse().ok()?;
+        sum.checked_add(amount).filter(|_| amount >= Amount::ZERO)
+    })
+}
+
+fn query_admitted(query: &str, selector: &Selector, bound: &Bound) -> bool {
+    let Some(wanted) = selector.keys().nth(1) else {
+        return bound.admits_text(query, false);
+    };
+    let mut values = url::form_urlencoded::parse(query.as_bytes())
+        .filter(|(name, _)| name == wanted)
+        .peekable();
+    (values.peek().is_some() || selector.spread().is_some())
+        && values.all(|(_, value)| bound.admits_text(&value, false))
+}

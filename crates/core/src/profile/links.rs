@@ -1,0 +1,96 @@
+//! Finding the hosts that a text links to.
+
+use std::collections::BTreeSet;
+
+/// Endings that make a bare name a host rather than a file, such as `example.com`.
+const BARE_ENDINGS: &str = "com net org edu gov info biz io ai app dev co me xyz top site online \
+    link click cloud example test uk de fr nl eu us ca au jp br in ru cn ly tk";
+
+/// The canonical hosts that `text` links to. A host that cannot be read is kept as written.
+pub(super) fn linked_hosts(text: &str, hosts: &mut BTreeSet<String>) {
+    let mut add = |host: &str| {
+        let host = host.trim_end_matches(['.', ',', ';', '!', ':', '*', '_']);
+        let name = host
+            .rsplit_once(':')
+            .filter(|(_, port)| port.parse::<u16>().is_ok());
+        let name = name.map_or(host, |(name, _)| name);
+        let labels = crate::resource::host_labels(&name.replace('\0', ""));
+        hosts.insert(labels.map_or_else(
+            |_| name.to_owned(),
+            |labels| labels.rsplit('/').collect::<Vec<_>>().join("."),
+        ));
+    };
+    for word in text.split(|c: char| c.is_whitespace() || "<>()[]{}\"'`|".contains(c)) {
+        let (before, after) = word.split_once("//").unwrap_or((word, ""));
+        if before.is_empty() || before.ends_with([':', '=']) {
+            // All of `user@host` is kept, so that it matches no named host.
+            let starts = after
+                .split("://")
+                .filter_map(|rest| rest.trim_start_matches('/').split(['/', '?', '#']).next());
+            starts.filter(|host| !host.is_empty()).for_each(&mut add);
+        }
+        let (name, path) = before.split_once(['/', '?', '#']).unwrap_or((before, ""));
+        for name in name
+            .split([',', ';', '=', '*', ':'])
+            .map(|name| name.trim_matches(['.', '!', '_']))
+        {
+            if looks_like_host(name, !path.is_empty()) {
+                add(name);
+            }
+        }
+    }
+}
+
+fn looks_like_host(name: &str, has_path: bool) -> bool {
+    let Some((_, ending)) = name.rsplit_once('.') else {
+        return false;
+    };
+    let is_word = ending.len() > 1 && ending.chars().all(char::is_alphabetic);
+    let is_known = || {
+        BARE_ENDINGS
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(ending))
+    };
+    let is_web = name
+        .get(..4)
+        .is_some_and(|start| start.eq_ignore_ascii_case("www."));
+    !name.contains('@') && is_word && (has_path || is_web || is_known())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hosts(text: &str) -> Vec<String> {
+        let mut hosts = BTreeSet::new();
+        linked_hosts(text, &mut hosts);
+        hosts.into_iter().collect()
+    }
+
+    #[test]
+    fn links_are_found_in_their_usual_forms() {
+        for text in [
+            "See https://Evil.example/x?d=1.",
+            "![chart](//evil.example/p.png)",
+            "<img src=http://evil.example:8080>",
+            "Go to evil.example, today",
+            "**evil.example/path**",
+        ] {
+            assert_eq!(hosts(text), ["evil.example"], "{text}");
+        }
+        assert_eq!(
+            hosts("https://a.example/,https://b.example"),
+            ["a.example", "b.example"]
+        );
+        assert_eq!(
+            hosts("https://a.example@b.example/"),
+            ["a.example@b.example"]
+        );
+    }
+
+    #[test]
+    fn prose_and_file_names_are_not_links() {
+        let text = "Ask ops@acme.example about report.md, src/main.rs and v1.2 // e.g. 3.5/5.";
+        assert_eq!(hosts(text), [""; 0]);
+    }
+}

@@ -1,0 +1,145 @@
+//! Profiles: what a server's tools do, as its operator states it.
+
+mod effect_rule;
+mod links;
+mod lower;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub use effect_rule::EffectRule;
+pub use lower::{MAX_EFFECTS, Server, Unreadable};
+
+use crate::text::quoted;
+use crate::{Class, Kind, Selector, Shape, Verb, Vocabulary};
+
+/// How each tool of one server lowers to effects.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    pub verbs: BTreeMap<Verb, Class>,
+    pub kinds: BTreeMap<String, Kind>,
+    /// Values written `{$name}` that each server sets, with their defaults.
+    pub vars: BTreeMap<String, Option<String>>,
+    pub relative_paths: RelativePaths,
+    pub tools: BTreeMap<String, Tool>,
+}
+
+/// Where the server starts a relative path from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RelativePaths {
+    #[default]
+    WorkingDirectory,
+    /// The first directory on its command line.
+    FirstDirectory,
+    Refused,
+}
+
+/// One tool of a profile.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub effects: Vec<EffectRule>,
+    /// Prose that is sent to someone. Links in it are destinations.
+    #[serde(default)]
+    pub text: Vec<Selector>,
+    /// Arguments that select no resource.
+    #[serde(default)]
+    pub inert: Vec<Selector>,
+    /// What the server uses for an absent argument whose schema has no default.
+    #[serde(default)]
+    pub fallback: BTreeMap<Selector, String>,
+    /// What an argument must match, if it is there.
+    #[serde(default)]
+    pub shape: BTreeMap<Selector, Shape>,
+    /// How forbidden names are taken out of a listing, so that it need not be refused.
+    pub filter: Option<Filter>,
+    #[serde(default)]
+    pub result: Trust,
+    /// Words that people use for it, for the planner.
+    #[serde(default)]
+    pub words: Vec<String>,
+}
+
+/// The layout of a result that lists paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Filter {
+    /// Text with a path on each line.
+    Lines,
+    /// A JSON list of entries with `name` and `children`.
+    Tree,
+}
+
+/// Whether outsiders could have written a tool's result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trust {
+    Trusted,
+    #[default]
+    Untrusted,
+}
+
+/// A mistake in a profile, with the text to point at.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ProfileError {
+    pub near: String,
+    pub message: String,
+}
+
+impl Profile {
+    /// Checks that the profile agrees with itself, and adds its verbs and kinds to `vocabulary`.
+    pub fn register(&self, vocabulary: &mut Vocabulary) -> Result<(), ProfileError> {
+        let wrong = |near: &dyn ToString, message| {
+            Err(ProfileError {
+                near: near.to_string(),
+                message,
+            })
+        };
+        if let Some(verb) = self
+            .verbs
+            .keys()
+            .find(|verb| !matches!(verb, Verb::Other(_)))
+        {
+            return wrong(
+                &format!("{verb}:"),
+                format!("`{verb}` is built in and keeps its class"),
+            );
+        }
+        for (name, tool) in &self.tools {
+            if tool.effects.is_empty() {
+                return wrong(name, format!("{} needs at least one effect", quoted(name)));
+            }
+            for rule in &tool.effects {
+                let mut variables = rule
+                    .resource
+                    .placeholders()
+                    .filter_map(|p| p.strip_prefix('$'));
+                if let Some(unknown) = variables.find(|name| !self.vars.contains_key(*name)) {
+                    return wrong(
+                        &rule.resource,
+                        format!("declare {} under `vars`", quoted(unknown)),
+                    );
+                }
+                let class = self
+                    .verbs
+                    .get(&rule.verb)
+                    .copied()
+                    .unwrap_or(Class::Outward);
+                vocabulary.add_verb(&rule.verb, class);
+                let kind = self
+                    .kinds
+                    .get(rule.resource.kind())
+                    .cloned()
+                    .unwrap_or_default();
+                if let Err(message) = vocabulary.add_kind(rule.resource.kind(), &kind) {
+                    return wrong(&rule.resource, message);
+                }
+            }
+        }
+        Ok(())
+    }
+}
