@@ -1,1 +1,28 @@
-//! Runs, counters and the hash-chained record.
+//! Runs, counters, approvals and the hash-chained record.
+//!
+//! Several processes may use one store at once. Times are Unix milliseconds, given by the caller.
+
+#![forbid(unsafe_code)]
+
+mod approval;
+mod backend;
+mod chain;
+mod checkpoint;
+mod error;
+mod files;
+mod group;
+mod record;
+mod run;
+mod sqlite;
+mod store;
+mod verify;
+mod writer;
+
+pub use approval::{Approval, ApprovalKind, ApprovalState, Approvals, NewApproval, Step};
+pub use chain::Head;
+pub use error::{CommitError, StoreError};
+pub use group::{Charge, Commit};
+pub use record::{Authorized, Decision, Effect, Event, Outcome, Record, Status, Verdict};
+pub use run::{Ending, NewRun, Run, StoredManifest};
+pub use store::Store;
+pub use verify::{Problem, Verification};

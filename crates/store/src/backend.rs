@@ -1,0 +1,95 @@
+//! What a database must provide. Chaining, grouping and verifying are built on it.
+
+use std::ops::ControlFlow;
+
+use bailiwick_core::Digest;
+
+use crate::chain::Batch;
+use crate::error::Result;
+use crate::group::{Entry, Written};
+use crate::{
+    Approval, ApprovalState, Approvals, Ending, Head, NewApproval, NewRun, Run, Step,
+    StoredManifest,
+};
+
+/// Each method is atomic. Every write but `write_group` is on disk when it returns.
+pub(crate) trait Backend: Send + Sync {
+    fn create_run(&self, run: &NewRun, first: &Batch) -> Result<()>;
+    /// Reports whether the run was still going, and only then adds `record` to its chain.
+    fn end_run(&self, id: &str, ending: &Ending, record: &[u8]) -> Result<bool>;
+    fn run(&self, id: &str) -> Result<Option<Run>>;
+    fn newest_runs(&self, limit: usize) -> Result<Vec<Run>>;
+    /// Up to `limit` ids that sort at or after `from`, bytewise.
+    fn run_ids(&self, from: &str, limit: usize) -> Result<Vec<String>>;
+    fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>>;
+
+    /// Applies the entries with [`crate::group::apply`]. On an error nothing was written.
+    fn write_group(&self, entries: &[Entry], wait: Wait) -> Result<Vec<Written>>;
+    /// Puts on disk all that any process has committed so far.
+    fn sync(&self) -> Result<()>;
+    /// A bounded page of the batches whose last sequence number lies beyond `past` in `order`.
+    fn batches(&self, run: &str, order: Order, past: Option<u64>) -> Result<Vec<Batch>>;
+    /// The chains that grew after `position`, which is 0 or comes from an earlier answer.
+    fn moved_since(&self, position: u64) -> Result<Moved>;
+
+    fn queue_approval(&self, new: &NewApproval) -> Result<Approval>;
+    fn approval(&self, id: &str) -> Result<Option<Approval>>;
+    /// Up to `limit` ids that sort at or after `from`, bytewise.
+    fn approval_ids(&self, from: &str, limit: usize) -> Result<Vec<String>>;
+    fn approvals(&self, which: Approvals, now: u64) -> Result<Vec<Approval>>;
+    fn advance_approval(&self, id: &str, from: ApprovalState, step: Step) -> Result<Approval>;
+
+    fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()>;
+    fn accepted_config(&self, path: &str) -> Result<Option<Digest>>;
+    fn set_gateway(&self, config: &str, url: &str) -> Result<()>;
+    fn clear_gateway(&self, config: &str, url: &str) -> Result<()>;
+    fn gateway(&self, config: &str) -> Result<Option<String>>;
+}
+
+/// Whether a write may block its thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wait {
+    /// Answer `Busy` sooner than wait for a lock or a network.
+    Never,
+    Bounded,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+pub(crate) struct Moved {
+    pub(crate) position: u64,
+    pub(crate) heads: Vec<(String, Head)>,
+}
+
+impl dyn Backend + '_ {
+    /// Holds no snapshot between pages, so a slow visitor does not make the log grow.
+    pub(crate) fn each_batch(
+        &self,
+        run: &str,
+        order: Order,
+        mut visit: impl FnMut(&Batch) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        // Stopping at today's head ends the walk even if the run is growing faster.
+        let newest = self.batches(run, Order::NewestFirst, None)?;
+        let Some(end) = newest.first().map(|batch| batch.head.seq) else {
+            return Ok(());
+        };
+        let mut page = match order {
+            Order::NewestFirst => newest,
+            Order::OldestFirst => self.batches(run, order, None)?,
+        };
+        while let Some(past) = page.last().map(|batch| batch.head.seq) {
+            for batch in &page {
+                if batch.head.seq > end || visit(batch)?.is_break() {
+                    return Ok(());
+                }
+            }
+            page = self.batches(run, order, Some(past))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! What the record says. It holds digests of bodies, never bodies or credentials.
+
+use std::borrow::Cow;
+
+use bailiwick_core::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, StoreError};
+
+/// One link of a run's chain. Text may be borrowed when writing, and is owned when read back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record<'a> {
+    pub time: u64,
+    pub event: Event<'a>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost every call an allocation"
+)]
+pub enum Event<'a> {
+    Authorized(Authorized<'a>),
+    Decision(Decision<'a>),
+    Outcome(Outcome<'a>),
+    Ended { reason: Cow<'a, str> },
+}
+
+/// A manifest took effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Authorized<'a> {
+    pub user: Cow<'a, str>,
+    pub tenant: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Cow<'a, str>>,
+    /// The digest of the payload of the manifest's envelope.
+    pub manifest: Digest,
+    pub policy: Digest,
+    pub approver: Cow<'a, str>,
+    pub advisory: bool,
+}
+
+/// A call was decided. One that is allowed is committed just before it is dispatched.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision<'a> {
+    pub manifest: Digest,
+    pub policy: Digest,
+    pub method: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_digest: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_version: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Digest>,
+    pub effects: Vec<Effect<'a>>,
+    pub verdict: Verdict,
+    /// The control that refused the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<Cow<'a, str>>,
+    /// A short code for the refusal, to group by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Cow<'a, str>>,
+    /// The plan fragment that would have allowed the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Cow<'a, str>>,
+}
+
+/// A verb on a resource, with the ids of the manifest's grants that governed it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effect<'a> {
+    pub verb: Cow<'a, str>,
+    pub resource: Cow<'a, str>,
+    pub grants: Cow<'a, [u32]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    Deny,
+    Pending,
+}
+
+/// What became of an allowed call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome<'a> {
+    /// The sequence number of the call's decision.
+    pub decision: u64,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Cow<'a, str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Succeeded,
+    Failed,
+    NotSent,
+    Unknown,
+    Cancelled,
+}
+
+impl Record<'_> {
+    /// The bytes that are hashed and stored. JSON escapes newlines, so they are one line.
+    pub(crate) fn to_json(&self) -> Result<Vec<u8>> {
+        const USUAL_BYTES: usize = 768;
+        let mut json = Vec::with_capacity(USUAL_BYTES);
+        serde_json::to_writer(&mut json, self)
+            .map_err(|cause| StoreError::Invalid(cause.to_string()))?;
+        Ok(json)
+    }
+
+    pub(crate) fn from_json(json: &[u8]) -> Option<Record<'static>> {
+        serde_json::from_str(str::from_utf8(json).ok()?).ok()
+    }
+}

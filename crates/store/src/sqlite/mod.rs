@@ -1,0 +1,153 @@
+//! The embedded backend: one SQLite database in write-ahead-log mode.
+
+mod approvals;
+mod ledger;
+mod runs;
+mod schema;
+mod sql;
+mod wal;
+
+use std::path::{Path, PathBuf};
+
+use bailiwick_core::Digest;
+use parking_lot::Mutex;
+use rusqlite::Connection;
+
+use self::sql::Text;
+use self::wal::Wal;
+use crate::backend::{Backend, Moved, Order, Wait};
+use crate::chain::Batch;
+use crate::error::Result;
+use crate::group::{Entry, Written};
+use crate::{
+    Approval, ApprovalState, Approvals, Ending, NewApproval, NewRun, Run, Step, StoredManifest,
+};
+
+const MAX_IDLE_CONNECTIONS: usize = 4;
+
+pub(crate) struct Sqlite {
+    path: PathBuf,
+    wal: Wal,
+    /// A pool, so that a read never queues behind a write that waits for the lock. One connection
+    /// is always open, which keeps other processes from deleting the log as they close.
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Sqlite {
+    pub(crate) fn open(home: &Path) -> Result<Sqlite> {
+        let path = home.join("store.db");
+        let idle = Mutex::new(vec![schema::open(home, &path)?]);
+        // SQLite keeps the log beside the database itself, not beside a link to it.
+        let path = path.canonicalize().unwrap_or(path);
+        let wal = Wal::new(&path);
+        Ok(Sqlite { path, wal, idle })
+    }
+
+    fn connected<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let idle = self.idle.lock().pop();
+        let db = idle.map_or_else(|| schema::connect(&self.path), Ok)?;
+        let done = work(&db);
+        let mut idle = self.idle.lock();
+        if idle.len() < MAX_IDLE_CONNECTIONS {
+            idle.push(db);
+        }
+        done
+    }
+
+    fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.connected(|db| sql::reading(db, || work(db)))
+    }
+
+    fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.connected(|db| sql::writing(db, || work(db)))
+    }
+}
+
+impl Backend for Sqlite {
+    fn create_run(&self, run: &NewRun, first: &Batch) -> Result<()> {
+        self.write(|db| runs::create(db, run, first))
+    }
+
+    fn end_run(&self, id: &str, ending: &Ending, record: &[u8]) -> Result<bool> {
+        self.write(|db| runs::end(db, id, ending, record))
+    }
+
+    fn run(&self, id: &str) -> Result<Option<Run>> {
+        self.read(|db| runs::get(db, id))
+    }
+
+    fn newest_runs(&self, limit: usize) -> Result<Vec<Run>> {
+        self.read(|db| runs::newest(db, limit))
+    }
+
+    fn run_ids(&self, from: &str, limit: usize) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE id >= ? ORDER BY id LIMIT ?";
+        self.read(|db| sql::all(db, query, (from, limit), |row| row.get(0)))
+    }
+
+    fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>> {
+        self.read(|db| runs::manifests(db, run))
+    }
+
+    fn write_group(&self, entries: &[Entry], wait: Wait) -> Result<Vec<Written>> {
+        self.wal.write_group(entries, wait)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.wal.sync()
+    }
+
+    fn batches(&self, run: &str, order: Order, past: Option<u64>) -> Result<Vec<Batch>> {
+        self.read(|db| ledger::batches(db, run, order, past))
+    }
+
+    fn moved_since(&self, position: u64) -> Result<Moved> {
+        self.read(|db| ledger::moved_since(db, position))
+    }
+
+    fn queue_approval(&self, new: &NewApproval) -> Result<Approval> {
+        self.write(|db| approvals::queue(db, new))
+    }
+
+    fn approval(&self, id: &str) -> Result<Option<Approval>> {
+        self.read(|db| approvals::get(db, id))
+    }
+
+    fn approval_ids(&self, from: &str, limit: usize) -> Result<Vec<String>> {
+        let query = "SELECT id FROM approvals WHERE id >= ? ORDER BY id LIMIT ?";
+        self.read(|db| sql::all(db, query, (from, limit), |row| row.get(0)))
+    }
+
+    fn approvals(&self, which: Approvals, now: u64) -> Result<Vec<Approval>> {
+        self.read(|db| approvals::list(db, which, now))
+    }
+
+    fn advance_approval(&self, id: &str, from: ApprovalState, step: Step) -> Result<Approval> {
+        self.write(|db| approvals::advance(db, id, from, step))
+    }
+
+    fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {
+        let replace = "REPLACE INTO accepted_configs VALUES (?, ?, ?, ?)";
+        self.write(|db| sql::execute(db, replace, (path, digest.to_string(), by, time)))
+    }
+
+    fn accepted_config(&self, path: &str) -> Result<Option<Digest>> {
+        let query = "SELECT digest FROM accepted_configs WHERE path = ?";
+        let digest = self.read(|db| sql::first(db, query, [path], |row| row.get(0)))?;
+        Ok(digest.map(|Text(digest)| digest))
+    }
+
+    fn set_gateway(&self, config: &str, url: &str) -> Result<()> {
+        self.write(|db| sql::execute(db, "REPLACE INTO gateways VALUES (?, ?)", [config, url]))
+    }
+
+    fn clear_gateway(&self, config: &str, url: &str) -> Result<()> {
+        let delete = "DELETE FROM gateways WHERE config = ? AND url = ?";
+        self.write(|db| sql::execute(db, delete, [config, url]))
+    }
+
+    fn gateway(&self, config: &str) -> Result<Option<String>> {
+        let query = "SELECT url FROM gateways WHERE config = ?";
+        self.read(|db| sql::first(db, query, [config], |row| row.get(0)))
+    }
+}

@@ -1,0 +1,103 @@
+//! The rows of runs and manifests.
+
+use rusqlite::{Connection, Row, params};
+
+use super::sql::{self, Json, Text};
+use super::{approvals, ledger};
+use crate::chain::Batch;
+use crate::error::{Result, StoreError, to_json};
+use crate::group::Ledger;
+use crate::{Ending, NewRun, Run, StoredManifest};
+
+pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()> {
+    if let Some(approval) = &run.plan_approval {
+        approvals::use_plan(db, approval, run)?;
+    }
+    let insert = "INSERT INTO runs (id, revision, tenant, user, workflow, gateway, config,
+                                    started, expires, plan_approval, intent)
+                  VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let values = params![
+        run.id,
+        run.tenant,
+        run.user,
+        run.workflow,
+        run.gateway,
+        run.config,
+        run.started,
+        run.expires,
+        run.plan_approval,
+        run.intent,
+    ];
+    sql::execute(db, insert, values)?;
+    db.add_batch(db.last_insert_rowid().cast_unsigned(), first)?;
+    let (digest, envelope) = (run.manifest_digest.to_string(), to_json(&run.manifest)?);
+    let insert = "INSERT INTO manifests VALUES (?, 1, ?, ?)";
+    sql::execute(db, insert, (&run.id, digest, envelope))
+}
+
+pub(super) fn end(db: &Connection, id: &str, ending: &Ending, record: &[u8]) -> Result<bool> {
+    let state = db.run_state(id)?;
+    if state.ended {
+        return Ok(false);
+    }
+    let update = "UPDATE runs SET ended = ?, end_reason = ?, revision = revision + 1 WHERE id = ?";
+    sql::execute(db, update, (ending.time, &ending.reason, id))?;
+    let mut batch = Batch::after(state.head);
+    batch.push(record);
+    db.add_batch(state.number, &batch)?;
+    Ok(true)
+}
+
+pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
+    let query = "SELECT number FROM runs WHERE id = ?";
+    let Some(number) = sql::first(db, query, [id], |row| row.get(0))? else {
+        return Ok(None);
+    };
+    let head = ledger::head(db, number, id)?;
+    let query = "SELECT digest, envelope FROM manifests WHERE run = ? ORDER BY number DESC LIMIT 1";
+    let manifest = sql::first(db, query, [id], read_manifest)?
+        .ok_or_else(|| StoreError::Damaged(format!("run {id:?} has no manifest")))?;
+    let query = "SELECT name, used FROM counters WHERE run = ? ORDER BY name";
+    let usage = sql::all(db, query, [id], |row| {
+        Ok((row.get(0)?, row.get::<_, Text<_>>(1)?.0))
+    })?;
+    sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
+        let ended = Option::zip(row.get("ended")?, row.get("end_reason")?);
+        Ok(Run {
+            id: row.get("id")?,
+            tenant: row.get("tenant")?,
+            user: row.get("user")?,
+            workflow: row.get("workflow")?,
+            intent: row.get("intent")?,
+            gateway: row.get("gateway")?,
+            config: row.get("config")?,
+            started: row.get("started")?,
+            expires: row.get("expires")?,
+            manifest: manifest.envelope,
+            manifest_digest: manifest.digest,
+            plan_approval: row.get("plan_approval")?,
+            ended: ended.map(|(time, reason)| Ending { time, reason }),
+            revision: row.get("revision")?,
+            usage,
+            head,
+        })
+    })
+}
+
+pub(super) fn newest(db: &Connection, limit: usize) -> Result<Vec<Run>> {
+    let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+    let query = "SELECT id FROM runs ORDER BY number DESC LIMIT ?";
+    let ids: Vec<String> = sql::all(db, query, [limit], |row| row.get(0))?;
+    let runs = ids.iter().filter_map(|id| get(db, id).transpose());
+    runs.collect()
+}
+
+pub(super) fn manifests(db: &Connection, run: &str) -> Result<Vec<StoredManifest>> {
+    let query = "SELECT digest, envelope FROM manifests WHERE run = ? ORDER BY number";
+    sql::all(db, query, [run], read_manifest)
+}
+
+fn read_manifest(row: &Row<'_>) -> rusqlite::Result<StoredManifest> {
+    let (Text(digest), Json(envelope)) = row.try_into()?;
+    Ok(StoredManifest { digest, envelope })
+}

@@ -1,0 +1,71 @@
+-- The columns that every commit reads come first, ahead of text that may overflow the page.
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    revision INTEGER NOT NULL,
+    ended INTEGER,
+    end_reason TEXT,
+    tenant TEXT NOT NULL,
+    user TEXT NOT NULL,
+    workflow TEXT,
+    gateway TEXT NOT NULL,
+    config TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    expires INTEGER NOT NULL,
+    plan_approval TEXT,
+    intent TEXT NOT NULL
+);
+
+CREATE TABLE manifests (
+    run TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    envelope TEXT NOT NULL,
+    PRIMARY KEY (run, number)
+);
+
+-- A run's newest batch is also its head, so a group updates no row but its counters.
+CREATE TABLE batches (
+    position INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    lines TEXT NOT NULL,
+    UNIQUE (run, last_seq)
+);
+
+CREATE TABLE counters (
+    run TEXT NOT NULL,
+    name TEXT NOT NULL,
+    used TEXT NOT NULL,
+    PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+
+CREATE TABLE approvals (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    tenant TEXT NOT NULL,
+    user TEXT NOT NULL,
+    run TEXT,
+    key TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    expires INTEGER NOT NULL,
+    steps TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX approvals_by_key ON approvals (key, expires);
+CREATE INDEX approvals_by_state ON approvals (state, expires);
+
+CREATE TABLE accepted_configs (
+    path TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    accepted_by TEXT NOT NULL,
+    time INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE gateways (
+    config TEXT PRIMARY KEY,
+    url TEXT NOT NULL
+) WITHOUT ROWID;

@@ -1,0 +1,248 @@
+//! The store's public face.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bailiwick_core::{Amount, Digest, PublicKey, SigningKey};
+
+use crate::backend::{Backend, Order};
+use crate::chain::{Batch, Line};
+use crate::error::{CommitError, Result, StoreError};
+use crate::group::{Entry, Terms};
+use crate::sqlite::Sqlite;
+use crate::writer::Writer;
+use crate::{
+    Approval, ApprovalState, Approvals, Charge, Commit, Ending, Event, Head, NewApproval, NewRun,
+    Record, Run, Step, StoredManifest, Verification, checkpoint, verify,
+};
+
+/// A handle on an installation's state. Dropping the last clone writes what is still queued.
+///
+/// `commit`, `append` and `flush` are made for an async runtime. The other methods block: reads
+/// briefly, and writes until they are on disk.
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    writer: Writer,
+    backend: Arc<dyn Backend>,
+    checkpoints: PathBuf,
+}
+
+impl Store {
+    /// Opens the store in `home`, creating both if need be.
+    pub fn open(home: &Path) -> Result<Store> {
+        let home = std::path::absolute(home).map_err(|cause| StoreError::file(home, cause))?;
+        let backend: Arc<dyn Backend> = Arc::new(Sqlite::open(&home)?);
+        Ok(Store(Arc::new(Inner {
+            writer: Writer::new(backend.clone()),
+            backend,
+            checkpoints: home.join("checkpoints.jsonl"),
+        })))
+    }
+
+    /// Writes the record and makes the charges, if the run has not ended, its revision is unchanged
+    /// and every charge fits its limit. Returns the record's sequence number.
+    ///
+    /// Once polled, it goes ahead even if the future is dropped: hanging up hides no record.
+    pub async fn commit(&self, commit: Commit<'_>) -> Result<u64, CommitError> {
+        let Commit {
+            revision, charges, ..
+        } = commit;
+        if charges.iter().any(|charge| charge.amount < Amount::ZERO) {
+            return Err(StoreError::Invalid("a charge is negative".into()).into());
+        }
+        let entry = Entry {
+            run: commit.run,
+            json: commit.record.to_json()?,
+            terms: Terms::Conditional { revision, charges },
+        };
+        self.0.writer.commit(entry, commit.durable).await
+    }
+
+    /// Queues a record, even for a run that has ended, and gives back the refunds with it.
+    /// It is written with the next group or within 20 ms, and retried while the database fails.
+    pub fn append(&self, run: Arc<str>, record: &Record<'_>, refunds: Vec<Charge>) {
+        let terms = Terms::Unconditional { refunds };
+        let json = record.to_json();
+        if let Err(error) = json.and_then(|json| self.0.writer.append(Entry { run, json, terms })) {
+            log::error!("a record was not written: {error}");
+        }
+    }
+
+    /// Waits until all that was queued is written, or an attempt to write it has failed.
+    pub async fn flush(&self) {
+        self.0.writer.flush().await;
+    }
+
+    /// Starts a run with its `authorized` record, and uses up its plan approval if it has one.
+    pub fn create_run(&self, run: NewRun, first: &Record<'_>) -> Result<()> {
+        if !matches!(&first.event, Event::Authorized(event) if event.manifest == run.manifest_digest)
+        {
+            let refusal = "a run's first record must authorize its manifest";
+            return Err(StoreError::Invalid(refusal.into()));
+        }
+        let mut batch = Batch::after(Head::start(&run.id));
+        batch.push(&first.to_json()?);
+        self.0.backend.create_run(&run, &batch)
+    }
+
+    /// Ends a run, on the record. Returns false, and changes nothing, if it had already ended.
+    pub fn end_run(&self, id: &str, time: u64, reason: &str) -> Result<bool> {
+        self.0.writer.drain();
+        let event = Event::Ended {
+            reason: reason.into(),
+        };
+        let record = Record { time, event }.to_json()?;
+        let reason = reason.to_owned();
+        let ending = Ending { time, reason };
+        self.0.backend.end_run(id, &ending, &record)
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<Run>> {
+        self.0.backend.run(id)
+    }
+
+    /// The run with this id, or the only one whose id starts with it.
+    pub fn find_run(&self, prefix: &str) -> Result<Run> {
+        let id = only_match("run", prefix, self.0.backend.run_ids(prefix, 2)?)?;
+        self.run(&id)?
+            .ok_or_else(|| StoreError::not_found("run", prefix))
+    }
+
+    /// The latest runs, newest first.
+    pub fn runs(&self, limit: usize) -> Result<Vec<Run>> {
+        self.0.backend.newest_runs(limit)
+    }
+
+    /// A run's manifests, oldest first.
+    pub fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>> {
+        self.0.backend.manifests(run)
+    }
+
+    /// Visits a run's records with their sequence numbers, oldest first, in flat memory.
+    pub fn each_record(
+        &self,
+        run: &str,
+        mut visit: impl FnMut(u64, Record<'static>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.0.backend.each_batch(run, Order::OldestFirst, |batch| {
+            visit_lines(run, batch.lines(), &mut visit)
+        })
+    }
+
+    /// Like [`Store::each_record`], from the other end.
+    pub fn each_record_newest_first(
+        &self,
+        run: &str,
+        mut visit: impl FnMut(u64, Record<'static>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.0.backend.each_batch(run, Order::NewestFirst, |batch| {
+            visit_lines(run, batch.lines().rev(), &mut visit)
+        })
+    }
+
+    /// Signs the heads of the chains that moved since the last checkpoint, and returns how many.
+    pub fn checkpoint(&self, key: &SigningKey, time: u64) -> Result<usize> {
+        self.0.writer.drain();
+        checkpoint::append(&*self.0.backend, &self.0.checkpoints, key, time)
+    }
+
+    /// Checks every run, or the one with exactly this id, against its chain and the checkpoints.
+    pub fn verify(&self, key: &PublicKey, only_run: Option<&str>) -> Result<Verification> {
+        verify::verify(&*self.0.backend, &self.0.checkpoints, key, only_run)
+    }
+
+    /// Queues a request, or returns the same request if it is already pending or approved.
+    pub fn queue_approval(&self, new: NewApproval) -> Result<Approval> {
+        self.0.backend.queue_approval(&new)
+    }
+
+    /// The approval with this id, or the only one whose id starts with it.
+    pub fn approval(&self, prefix: &str, now: u64) -> Result<Approval> {
+        let id = only_match("approval", prefix, self.0.backend.approval_ids(prefix, 2)?)?;
+        let approval = self.0.backend.approval(&id)?;
+        let approval = approval.ok_or_else(|| StoreError::not_found("approval", prefix))?;
+        Ok(approval.at(now))
+    }
+
+    /// Approvals, oldest first.
+    pub fn approvals(&self, which: Approvals, now: u64) -> Result<Vec<Approval>> {
+        let approvals = self.0.backend.approvals(which, now)?.into_iter();
+        Ok(approvals.map(|approval| approval.at(now)).collect())
+    }
+
+    /// Moves the approval with exactly this id, or fails with the state that it is really in.
+    pub fn advance_approval(
+        &self,
+        id: &str,
+        from: ApprovalState,
+        to: ApprovalState,
+        by: &str,
+        reason: Option<&str>,
+        now: u64,
+    ) -> Result<Approval> {
+        let step = Step {
+            state: to,
+            by: by.to_owned(),
+            reason: reason.map(str::to_owned),
+            time: now,
+        };
+        self.0.backend.advance_approval(id, from, step)
+    }
+
+    /// Notes that an operator accepted this version of a configuration, in place of any other.
+    pub fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {
+        self.0.backend.accept_config(path, digest, by, time)
+    }
+
+    pub fn accepted_config(&self, path: &str) -> Result<Option<Digest>> {
+        self.0.backend.accepted_config(path)
+    }
+
+    /// Notes where the gateway for a configuration listens.
+    pub fn set_gateway(&self, config: &str, url: &str) -> Result<()> {
+        self.0.backend.set_gateway(config, url)
+    }
+
+    /// Forgets the gateway at `url`. One that has since taken its place stays.
+    pub fn clear_gateway(&self, config: &str, url: &str) -> Result<()> {
+        self.0.backend.clear_gateway(config, url)
+    }
+
+    pub fn gateway(&self, config: &str) -> Result<Option<String>> {
+        self.0.backend.gateway(config)
+    }
+}
+
+/// Picks from the first two ids that sort at or after `prefix`.
+fn only_match(what: &'static str, prefix: &str, ids: Vec<String>) -> Result<String> {
+    // An unset shell variable must not select the only run or approval.
+    let matches = |id: &String| !prefix.is_empty() && id.starts_with(prefix);
+    let mut ids = ids.into_iter().filter(matches);
+    match (ids.next(), ids.next()) {
+        (None, _) => Err(StoreError::not_found(what, prefix)),
+        (Some(id), Some(_)) if id != prefix => {
+            let prefix = prefix.to_owned();
+            Err(StoreError::Ambiguous { what, prefix })
+        }
+        (Some(id), _) => Ok(id),
+    }
+}
+
+fn visit_lines<'a>(
+    run: &str,
+    lines: impl Iterator<Item = Option<Line<'a>>>,
+    visit: &mut impl FnMut(u64, Record<'static>) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>> {
+    for line in lines {
+        let (seq, record) = line
+            .and_then(|line| Some((line.seq, Record::from_json(line.json)?)))
+            .ok_or_else(|| StoreError::Damaged(format!("run {run:?} has an unreadable record")))?;
+        if visit(seq, record).is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}
