@@ -19,8 +19,8 @@ use crate::group::{self, Entry, Written};
 
 /// The log is folded into the database after about this much has been added to it.
 const FOLD_BYTES: usize = 16 << 20;
-/// What a transaction adds to the log besides its records: a table page and an index page.
-const TRANSACTION_BYTES: usize = 2 * 4096;
+/// Besides its records, a transaction logs about a page for itself and one for each row.
+const PAGE_BYTES: usize = 4096;
 /// Commits queue while the log is restarted, so that gives up quickly on a slow reader.
 const RESTART_WAIT: Duration = Duration::from_millis(20);
 
@@ -62,9 +62,11 @@ impl Wal {
             unopened => unopened.insert(connect(&self.database)?),
         };
         db.busy_timeout(patience)?;
+        let changes_before = db.total_changes();
         let written = sql::writing(db, || group::apply(&*db, entries))?;
+        let rows = db.total_changes().saturating_sub(changes_before) as usize;
         let bytes: usize = entries.iter().map(|entry| entry.json.len()).sum();
-        writer.unfolded_bytes += bytes + TRANSACTION_BYTES;
+        writer.unfolded_bytes += bytes + (rows + 1) * PAGE_BYTES;
         if writer.unfolded_bytes > FOLD_BYTES {
             self.start_folding(&mut writer);
         }
