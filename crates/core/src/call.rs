@@ -136,7 +136,7 @@ impl Effect {
                 tree.is_ok_and(|tree| possible.iter().any(|(pattern, _)| pattern.overlaps(&tree)))
             };
             touched = touches(&members.root);
-            if touched.is_none() {
+            if touched.is_none() && files.is_directory(&members.directory) {
                 files.walk(&members.directory, &mut |entry| {
                     if members.skips.iter().any(|skipped| skipped == entry) {
                         return Step::Skip;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::policy::git_settings;
 use crate::rules::{Entry, Rule};
 use crate::{Amount, Grant, Limits, Resource, Rules, Verb};
 
@@ -15,7 +16,7 @@ impl Rules {
             if !grant
                 .resources
                 .iter()
-                .all(|resource| self.covers(&grant.verb, resource))
+                .all(|resource| self.reaches(&grant.verb, resource))
             {
                 return false;
             }
@@ -30,6 +31,17 @@ impl Rules {
         drawing_on
             .values()
             .all(|(outer, inner)| together_within(inner, &outer.grant.limits))
+    }
+
+    /// A grant that names git's hooks allows more than the wider pattern around it does.
+    fn reaches(&self, verb: &Verb, resource: &Resource) -> bool {
+        let whole = self.narrowest(verb, resource);
+        let mut named = git_settings()
+            .iter()
+            .filter(|setting| setting.contains(resource));
+        !whole.is_empty()
+            && (matches!(verb, Verb::Read | Verb::List | Verb::Exec)
+                || named.all(|setting| whole.iter().any(|entry| setting.contains(entry.pattern))))
     }
 
     /// The limits that these rules put on some use of `grant`.

@@ -61,7 +61,18 @@ pub struct Hidden {
 
 impl Hidden {
     /// Whether a path in the listing, absolute or relative to the root, must be left out.
-    pub fn hides(&self, path: &str) -> bool {
+    ///
+    /// A line may wrap its paths as `git status` does: `renamed:    old -> "new name"`.
+    pub fn hides(&self, line: &str) -> bool {
+        let unlabelled = line.split_once(": ").map_or(line, |(_, paths)| paths);
+        let wrapped = unlabelled
+            .split(" -> ")
+            .map(|path| path.trim().trim_matches('"'));
+        let mut wrapped = wrapped.filter(|path| self.layout == Filter::Lines && *path != line);
+        self.matches(line) || wrapped.any(|path| self.matches(path))
+    }
+
+    fn matches(&self, path: &str) -> bool {
         let absolute = if path.starts_with('/') {
             path.to_owned()
         } else {

@@ -25,6 +25,8 @@ mod profile;
 mod resource;
 mod rules;
 mod selector;
+#[cfg(test)]
+mod tests;
 pub mod text;
 mod verb;
 

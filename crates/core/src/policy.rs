@@ -1,5 +1,7 @@
 //! The operator's bounds on every run: the ceiling, `never`, and the protected files.
 
+use std::sync::LazyLock;
+
 use crate::index::Index;
 use crate::{Class, Cut, Digest, Grant, Lifetime, Plan, Resource, ResourceError, Rules};
 use crate::{Server, Verb, Vocabulary};
@@ -71,6 +73,13 @@ const GIT_SETTINGS: [&str; 8] = [
     "file:**/.git/modules/**/hooks/**",
     "file:**/.git/modules/**/config",
 ];
+
+/// The patterns that a change can touch only under a grant that lies within them.
+pub(crate) fn git_settings() -> &'static [Resource] {
+    static PARSED: LazyLock<Vec<Resource>> =
+        LazyLock::new(|| GIT_SETTINGS.iter().flat_map(|text| text.parse()).collect());
+    &PARSED
+}
 
 impl Policy {
     /// Adds the built-in prohibitions to the operator's own.

@@ -31,6 +31,24 @@ impl Selector {
         descend(&self.steps, arguments, &mut found)?;
         Some(found)
     }
+
+    /// Every value that is there, so that a gap in a list cannot hide the items around it.
+    pub(crate) fn present<'a>(&self, arguments: &Object<'a>) -> Vec<Json<'a>> {
+        let items = |value: Json<'a>| value.as_array().unwrap_or_else(|| vec![value]);
+        let mut keys = self.keys();
+        let mut found = Vec::from_iter(keys.next().and_then(|key| arguments.get(key)));
+        for key in keys {
+            let parents = found.into_iter().flat_map(items);
+            found = parents
+                .filter_map(|parent| parent.as_object()?.get(key))
+                .collect();
+        }
+        if self.steps.last().is_some_and(|(_, spreads)| *spreads) {
+            found = found.into_iter().flat_map(items).collect();
+        }
+        found.retain(|value| !value.is_null());
+        found
+    }
 }
 
 fn descend<'a>(

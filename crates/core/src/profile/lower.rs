@@ -1,14 +1,14 @@
 //! Lowering a request to its effects.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::effect_rule::Source;
 use super::links::linked_hosts;
-use super::{EffectRule, Profile, Tool};
+use super::{EffectRule, Profile, RelativePaths, Tool};
 use crate::call::Members;
 use crate::json::{Json, Object};
-use crate::resource::{Filled, Form, mailboxes};
+use crate::resource::{Filled, Form, invalid, mailboxes};
 use crate::selector::id_text;
 use crate::text::quoted;
 use crate::{Call, Context, Effect, Files, Operation, Resource, ResourceError, Selector};
@@ -89,6 +89,7 @@ impl Server {
             files,
             vocabulary,
         };
+        lowering.check_lacks()?;
         let mut effects = Vec::with_capacity(tool.effects.len());
         for rule in &tool.effects {
             lowering.lower(rule, &mut effects)?;
@@ -98,7 +99,7 @@ impl Server {
         }
         let mut call = Call::new(operation, effects, given);
         for selector in &tool.text {
-            for value in selector.select(&call.arguments).unwrap_or_default() {
+            for value in selector.present(&call.arguments) {
                 value.each_string(&mut |text| linked_hosts(text, &mut call.links));
             }
         }
@@ -155,9 +156,7 @@ impl Server {
                 {
                     whole("file:{path}", &format!("/{path}"))
                 }
-                _ => {
-                    crate::resource::invalid("write it as file:///path, with no query or backslash")
-                }
+                _ => invalid("write it as file:///path, with no query or backslash"),
             },
             scheme => {
                 let id = format!("{}/{scheme}/{}", self.name, decoded.trim_matches('/'));
@@ -219,12 +218,7 @@ impl Tool {
         self.check_classified(arguments, &[])?;
         for (selector, shape) in &self.shape {
             let fits = |value: &Json<'_>| value.as_scalar().is_some_and(|text| shape.fits(&text));
-            if !selector
-                .select(arguments)
-                .unwrap_or_default()
-                .iter()
-                .all(fits)
-            {
+            if !selector.present(arguments).iter().all(fits) {
                 let (argument, shape) = (selector.to_string(), shape.to_string());
                 return Err(Unreadable::Misshapen { argument, shape });
             }
@@ -277,19 +271,22 @@ impl<'l> Lowering<'l, '_> {
             .collect::<Result<_, _>>()?;
         let spreads =
             |source: &Source| matches!(source, Source::Argument(s) if s.spread().is_some());
-        let mut lists = rule
+        let lists = rule
             .sources
             .iter()
             .zip(&columns)
             .filter(|(source, _)| spreads(source));
-        let rows = lists.next().map_or(1, |(_, list)| list.len());
+        // A fallback is one value for all rows, so it must not set their number.
+        let lengths = lists.map(|(_, list)| list.len());
+        let rows = lengths.reduce(|a, b| if a.min(b) == 0 { 0 } else { a.max(b) });
         let base = rule
             .relative_to
             .as_ref()
             .map(|selector| self.path(selector))
             .transpose()?;
         let context = self.context(base.as_deref());
-        for row in 0..rows {
+        let mut sets = BTreeSet::new();
+        for row in 0..rows.unwrap_or(1) {
             let values = columns
                 .iter()
                 .filter_map(|c| c.get(row).or(c.first()))
@@ -298,7 +295,13 @@ impl<'l> Lowering<'l, '_> {
                 if effects.len() == MAX_EFFECTS {
                     return Err(Unreadable::TooMany);
                 }
-                effects.push(self.effect(rule, filled.map_err(unreadable(&rule.resource))?)?);
+                let effect = self.effect(rule, filled.map_err(unreadable(&rule.resource))?)?;
+                // Each set may cost a walk of the disk, so one that repeats is kept once.
+                if effect.members.is_none()
+                    || sets.insert((effect.resource.clone(), effect.as_written.clone()))
+                {
+                    effects.push(effect);
+                }
                 Ok(())
             };
             if *rule.resource.form() == Form::Mail && rule.resource.is_one_placeholder() {
@@ -311,7 +314,40 @@ impl<'l> Lowering<'l, '_> {
                     add(rule.resource.fill([address].into_iter(), &context))?;
                 }
             } else {
-                add(rule.resource.fill(values, &context))?;
+                let first = values.clone().next().unwrap_or_default();
+                let filled = rule.resource.fill(values, &context);
+                add(filled.and_then(|filled| self.unambiguous(first, filled)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Such a server tries its other directories for a relative path that leaves the first.
+    fn unambiguous(&self, path: &str, filled: Filled) -> Result<Filled, ResourceError> {
+        let may_leave = self.server.profile.relative_paths == RelativePaths::FirstDirectory
+            && filled.path.is_some()
+            && !path.starts_with(['/', '~'])
+            && path.split('/').any(|segment| segment == "..");
+        let written = filled.as_written.as_ref().unwrap_or(&filled.resource);
+        match &self.server.directory {
+            Some(first) if may_leave && !Resource::tree(first)?.contains(written) => invalid(
+                "a relative path cannot leave the server's first directory; give a full one",
+            ),
+            _ => Ok(filled),
+        }
+    }
+
+    fn check_lacks(&self) -> Result<(), Unreadable> {
+        for (selector, entry) in &self.tool.lacks {
+            if self
+                .files
+                .exists(&format!("{}/{entry}", self.path(selector)?))
+            {
+                let why = format!(
+                    "this tool cannot be used on a folder that holds {}",
+                    quoted(entry)
+                );
+                return invalid(why).map_err(unreadable(selector));
             }
         }
         Ok(())
@@ -362,12 +398,13 @@ impl<'l> Lowering<'l, '_> {
     }
 
     fn argument(&self, selector: &Selector) -> Result<Vec<Cow<'l, str>>, Unreadable> {
-        let found = selector.select(self.arguments);
         let values = match self.tool.fallback.get(selector) {
-            Some(fallback) if found.as_ref().is_none_or(Vec::is_empty) => {
+            Some(fallback) if selector.present(self.arguments).is_empty() => {
                 Some(vec![fallback.into()])
             }
-            _ => found.and_then(|found| found.into_iter().map(id_text).collect()),
+            _ => selector
+                .select(self.arguments)
+                .and_then(|found| found.into_iter().map(id_text).collect()),
         };
         values.ok_or_else(|| Unreadable::Missing(selector.to_string()))
     }

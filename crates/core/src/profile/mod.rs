@@ -54,6 +54,9 @@ pub struct Tool {
     /// What an argument must match, if it is there.
     #[serde(default)]
     pub shape: BTreeMap<Selector, Shape>,
+    /// An entry that the folder named by an argument must not hold, or the effects would be wrong.
+    #[serde(default)]
+    pub lacks: BTreeMap<Selector, String>,
     /// How forbidden names are taken out of a listing, so that it need not be refused.
     pub filter: Option<Filter>,
     #[serde(default)]

@@ -12,6 +12,8 @@ use super::{Context, Resource, ResourceError, invalid};
 /// What the core may ask about the disk.
 pub trait Files {
     /// Follows links and `..` in an absolute path as the kernel would. Its tail need not exist.
+    ///
+    /// A name that is absent stands for an entry with the same NFC form, as servers take it.
     fn resolve(&self, path: &str) -> io::Result<String>;
 
     fn exists(&self, path: &str) -> bool;

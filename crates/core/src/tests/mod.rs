@@ -1,0 +1,11 @@
+//! Tests of the decision, from a request's text to its verdict.
+
+mod bundled;
+mod containment;
+mod disk;
+mod laws;
+mod limits;
+mod lowering;
+mod patterns;
+mod prohibitions;
+mod run;
