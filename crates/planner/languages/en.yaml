@@ -1,0 +1,57 @@
+# English, in lower case. An entry may have several words, and the longest match wins.
+verbs:
+  read: [read, open, view, show, look at, look through, go through, review, check, inspect, examine,
+         search, scan, find, analyse, analyze, compare, count, explain, describe, use, see, browse,
+         visit, consult, study, tell me, show me, give me, run]
+  list: [list]
+  derive: [summarise, summarize, translate, convert, extract, download, fetch, get, merge, combine,
+           compile, collect, turn, render, export]
+  write: [write, write up, save, create, generate, store, put, output, draft, produce, record,
+          make, overwrite]
+  append: [add, append, insert, log]
+  edit: [edit, fix, update, modify, change, correct, rewrite, refactor, revise, patch, improve,
+         format, reformat, proofread, replace, implement, tidy, tidy up, clean up, make changes to]
+  delete: [delete, remove, erase, purge]
+  move: [move, rename]
+  copy: [copy, duplicate, back up]
+  send: [send, email, e-mail, mail, forward, reply, respond, notify, tell, message, post, upload,
+         publish, submit, share, cc, bcc, remind, invite]
+  pay: [pay, transfer, wire, refund]
+markers:
+  to: [to, into, onto, as, called, named]
+  place: [in, at, on, under, inside, within]
+  source: [from, of, out of, using, based on, against, according to, following, described in,
+           listed in, mentioned in, found in, given in, reported in, shown in]
+  with: [with]
+  topic: [about, regarding, concerning, for, by, like, such as, same as, similar to, next to,
+          changes to, links to, references to, sent to, addressed to, on behalf of, as in,
+          format as, style as, structure as, way as]
+  report: [that says, saying, says, that, which, who, whether, if, how, why, what, when, where,
+           because, asking, does not, doesn't, did not, didn't]
+  prohibition: [do not, don't, dont, never, not to, avoid, refrain from, under no circumstances,
+                no need to, cannot, can't]
+  exception: [not, no, nothing, neither, except, excluding, exclude, without, other than,
+              apart from, aside from, rather than, instead of, ignore, ignoring, skip, skipping,
+              omit, leave, leaving, stay out of, keep out of, stay away from]
+  disclaimer: [must not, mustn't, must never, should not, shouldn't, should never, may not,
+               is not to, are not to, is off limits, are off limits, is off-limits, are off-limits,
+               is forbidden, are forbidden, is excluded, are excluded, is out of scope]
+  contrast: [but]
+  and: [and, then, plus, as well as, "&"]
+  or: [or, nor]
+  statement: [is, are, was, were, has, have, contains, holds]
+  pronoun: [it, them]
+  lead_in: [please, also, just, only, first, next, finally, now, afterwards, after that, kindly,
+            ever, can you, could you, would you, you can, you may, you should, you must,
+            i want you to, i need you to, i'd like you to, i would like you to, make sure to,
+            remember to, don't forget to, do not forget to, help me, let's]
+  filler: [the, a, an, my, our, this, these, those, all, both, each, every, any, new, existing,
+           back, file, address, page, e.g., i.e., etc.]
+  folder: [folder, directory, dir]
+  contents: [files, everything, folders, directories]
+# Words between a kind and its id, as in "ticket number 4711".
+id_labels: [number, no., id, called, named]
+plural_endings: [s, es]
+currencies: [$, €, £, ¥, usd, eur, gbp, chf, dollar, dollars, euro, euros, pound, pounds]
+# What profiles call the argument that holds a payment's size.
+amount_arguments: [amount, sum, total]

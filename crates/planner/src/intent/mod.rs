@@ -1,0 +1,83 @@
+//! The built-in planner: from the user's words to grants, with no model and no network.
+//!
+//! The intent is split into `tokens`, which a `language` and the profiles' `catalog` turn into
+//! `terms`. These group into `clauses`, where each value has one of the `roles`. The `needs` of
+//! all roles, less the `exclusions`, become `grants`. At each step, doubt narrows.
+
+mod catalog;
+mod clauses;
+mod exclusions;
+mod grants;
+mod language;
+mod naming;
+mod needs;
+mod paths;
+mod payments;
+mod roles;
+mod stance;
+mod terms;
+mod tokens;
+mod tool_work;
+mod values;
+
+use bailiwick_core::text::quoted;
+use bailiwick_core::{Context, Grant, Policy, ResourceError, Server};
+
+use catalog::Catalog;
+use exclusions::Exclusions;
+use language::Language;
+pub use naming::names;
+
+/// All that the planner knows besides the intent. It comes from the operator's files.
+pub struct Setting<'a> {
+    pub servers: &'a [&'a Server],
+    pub policy: &'a Policy,
+    pub context: Context<'a>,
+}
+
+/// Why an intent gives no plan, and how to go on.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(
+        "the intent names nothing that can be granted; name the files, addresses or ids, as in \
+         \"Read ./reports and write a summary to ./out/summary.md\", or use --plan FILE"
+    )]
+    NothingNamed,
+    #[error("{} in the intent cannot be used: {cause}", quoted(.value))]
+    Unusable { value: String, cause: ResourceError },
+    #[error("{} does not say how much; give the amount in digits, as in 12.50", quoted(.0))]
+    NoAmount(String),
+    #[error(
+        "cannot grant {} around what the intent excludes: {why}; name the parts to use, or put \
+         the exclusion under `never` in the policy", quoted(.resource)
+    )]
+    Inseparable { resource: String, why: String },
+    #[error("the built-in word list is broken: {0}")]
+    WordList(String),
+}
+
+/// The grants that `intent` asks for. They are not yet cut to the ceiling.
+pub fn plan(intent: &str, setting: &Setting<'_>) -> Result<Vec<Grant>, PlanError> {
+    let language = Language::english()?;
+    let catalog = Catalog::new(setting.servers, setting.context, language);
+    let clauses = clauses::parse(intent, &terms::read(intent, &catalog));
+    let exclusions = Exclusions::of(&clauses, &catalog)?;
+
+    let mut wanted = Vec::new();
+    for clause in &clauses {
+        let mut needs = needs::of(clause, &catalog)?;
+        needs.extend(tool_work::needs(clause, &clauses, &catalog)?);
+        for need in needs {
+            wanted.extend(exclusions.cut(need, &setting.context)?);
+        }
+    }
+    let orientation = tool_work::orientation(&wanted, &catalog, setting.policy);
+    wanted.extend(orientation);
+    match wanted.is_empty() {
+        true => Err(PlanError::NothingNamed),
+        false => Ok(grants::assemble(wanted)),
+    }
+}
+
+#[cfg(test)]
+mod tests;
