@@ -119,6 +119,11 @@ impl Scope {
         &self.manifest
     }
 
+    /// Whether a grant covers the effect, whatever its limits. It permits nothing.
+    pub fn holds(&self, verb: &Verb, resource: &Resource) -> bool {
+        self.rules.covers(verb, resource)
+    }
+
     /// Allows a call only if every one of its effects is covered.
     pub fn decide<'a>(&self, call: Call<'a>, facts: &Facts<'_>) -> Decision<'a> {
         match self.check(&call, facts) {

@@ -143,8 +143,10 @@ impl Policy {
                 kept = within;
                 cuts.extend(lost);
             }
-            grants.extend((!kept.resources.is_empty()).then_some(kept));
+            grants.push(kept);
         }
+        keep_limits_whole(asked, &mut grants, &mut cuts);
+        grants.retain(|grant| !grant.resources.is_empty());
         (grants, cuts)
     }
 
@@ -188,5 +190,39 @@ impl Policy {
             Prohibition::Protected => Some("no grant can change a policy file"),
             Prohibition::MustBeNamed => None,
         })
+    }
+}
+
+/// Where a cut took part of a limited grant away, a wider grant must not take its place there.
+fn keep_limits_whole(asked: &[Grant], kept: &mut [Grant], cuts: &mut Vec<Cut>) {
+    let limited = asked
+        .iter()
+        .zip(&*kept)
+        .filter(|(asked, kept)| asked.limits.restricts() && asked.resources != kept.resources);
+    let limited: Vec<(&Grant, Grant)> =
+        limited.map(|(asked, kept)| (asked, kept.clone())).collect();
+    for (asked, left) in &limited {
+        for other in kept
+            .iter_mut()
+            .filter(|other| other.verb.covers(&asked.verb))
+        {
+            let exposes = |wide: &Resource| {
+                asked.resources.iter().any(|narrow| {
+                    let still_limited =
+                        |both: Resource| left.resources.iter().any(|r| r.contains(&both));
+                    wide.overlaps(narrow)
+                        && !narrow.contains(wide)
+                        && !wide.intersection(narrow).is_some_and(still_limited)
+                })
+            };
+            let exposing: Vec<_> = other
+                .resources
+                .extract_if(.., |wide| exposes(wide))
+                .collect();
+            if !exposing.is_empty() {
+                let why = "overlaps a limited grant that cannot be narrowed to the ceiling";
+                cuts.push(Cut::new(other.on(exposing), why));
+            }
+        }
     }
 }

@@ -22,6 +22,9 @@ pub(crate) trait Backend: Send + Sync {
     /// Up to `limit` ids that sort at or after `from`, bytewise.
     fn run_ids(&self, from: &str, limit: usize) -> Result<Vec<String>>;
     fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>>;
+    fn latest_change(&self) -> Result<u64>;
+    /// The runs whose revision rose after `position`, each with its own position, in order.
+    fn changes_after(&self, position: u64) -> Result<Vec<(u64, String)>>;
 
     /// Applies the entries with [`crate::group::apply`]. On an error nothing was written.
     fn write_group(&self, entries: &[Entry], wait: Wait) -> Result<Vec<Written>>;

@@ -121,6 +121,18 @@ impl Store {
         self.0.backend.manifests(run)
     }
 
+    /// The position from which [`Store::changes_after`] reports only what is still to come.
+    pub fn latest_change(&self) -> Result<u64> {
+        self.0.backend.latest_change()
+    }
+
+    /// The runs whose revision rose after `position`, and the position to ask from next.
+    pub fn changes_after(&self, position: u64) -> Result<(u64, Vec<String>)> {
+        let changes = self.0.backend.changes_after(position)?;
+        let latest = changes.last().map_or(position, |(latest, _)| *latest);
+        Ok((latest, changes.into_iter().map(|(_, run)| run).collect()))
+    }
+
     /// Visits a run's records with their sequence numbers, oldest first, in flat memory.
     pub fn each_record(
         &self,

@@ -89,6 +89,17 @@ impl Backend for Sqlite {
         self.read(|db| runs::manifests(db, run))
     }
 
+    fn latest_change(&self) -> Result<u64> {
+        let query = "SELECT coalesce(max(position), 0) FROM changes";
+        let position = self.connected(|db| sql::first(db, query, [], |row| row.get(0)))?;
+        Ok(position.unwrap_or(0))
+    }
+
+    fn changes_after(&self, position: u64) -> Result<Vec<(u64, String)>> {
+        let query = "SELECT position, run FROM changes WHERE position > ? ORDER BY position";
+        self.connected(|db| sql::all(db, query, [position], |row| row.try_into()))
+    }
+
     fn write_group(&self, entries: &[Entry], wait: Wait) -> Result<Vec<Written>> {
         self.wal.write_group(entries, wait)
     }

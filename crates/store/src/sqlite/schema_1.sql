@@ -16,6 +16,16 @@ CREATE TABLE runs (
     intent TEXT NOT NULL
 );
 
+-- What gateways follow, to learn that a run they hold in memory has moved on.
+CREATE TABLE changes (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL UNIQUE
+);
+CREATE TRIGGER note_change AFTER UPDATE OF revision ON runs BEGIN
+    DELETE FROM changes WHERE run = new.id;
+    INSERT INTO changes (run) VALUES (new.id);
+END;
+
 CREATE TABLE manifests (
     run TEXT NOT NULL,
     number INTEGER NOT NULL,
