@@ -1,1 +1,39 @@
-//! Configuration, review, signing and reports.
+//! Configuration, review, signing and reports: all that happens on the operator's authority.
+
+#![forbid(unsafe_code)]
+
+mod authorize;
+mod config;
+mod disk;
+mod error;
+mod home;
+mod proposal;
+mod report;
+mod review;
+mod runs;
+mod source;
+mod token;
+mod why;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use authorize::{Authority, Consent, Launch, Started};
+pub use config::{BUNDLED_PROFILES, CONFIG_FILE, Config, Credential, MissingCredential, Secret};
+pub use config::{ServerConfig, Transport, find_program, is_server_name};
+pub use disk::Disk;
+pub use error::Error;
+pub use home::Home;
+pub use proposal::{Proposal, Task};
+pub use report::{DenialGroup, GrantUse, Report};
+pub use review::{CutLine, Line, NewConfiguration, Review};
+pub use source::{Source, SourceError};
+pub use token::{Bearer, TokenError};
+pub use why::{Explanation, Which};
+
+/// The time in Unix milliseconds.
+pub fn now() -> u64 {
+    let elapsed = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    u64::try_from(elapsed.as_millis()).unwrap_or(u64::MAX)
+}

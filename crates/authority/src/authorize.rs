@@ -1,0 +1,258 @@
+//! Getting consent for a proposal, and turning it into a run.
+
+use std::sync::Arc;
+
+use bailiwick_core::{Digest, Held, Manifest, Scope};
+use bailiwick_store::{Approval, ApprovalKind, ApprovalState, Authorized, Event};
+use bailiwick_store::{NewApproval, NewRun, Record, Run};
+
+use crate::home::{TENANT, new_id};
+use crate::{Bearer, Config, Error, Home, Proposal, Review, TokenError, now};
+
+/// How long a queued plan waits for a person, and then for its start.
+const QUEUED_PLAN_MILLIS: u64 = 24 * 60 * 60 * 1000;
+
+/// An installation and one configuration: all that is needed to authorize runs.
+pub struct Authority {
+    pub home: Home,
+    pub config: Config,
+}
+
+/// How a run is going to be started.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Launch {
+    /// The agent's command, if Bailiwick starts it.
+    pub command: Vec<String>,
+    pub advisory: bool,
+}
+
+/// Who agreed to a proposal. A run cannot be started without one.
+#[derive(Debug)]
+pub struct Consent {
+    approver: String,
+    queued_plan: Option<String>,
+    /// A person saw the configuration's summary, or waived it.
+    accepts_config: bool,
+}
+
+/// A run that has just been authorized.
+#[derive(Debug)]
+pub struct Started {
+    pub run: String,
+    pub token: String,
+    pub expires: u64,
+}
+
+impl Authority {
+    /// The audience of tokens for the long-lived gateway of this configuration.
+    pub fn serving_audience(&self) -> String {
+        format!(
+            "urn:bailiwick:serve:{}",
+            Digest::of(&self.config.path).short()
+        )
+    }
+
+    /// The audience of tokens for a gateway that lives as long as one run.
+    pub fn private_audience() -> Result<String, Error> {
+        Ok(format!("urn:bailiwick:run:{}", new_id()?))
+    }
+
+    pub fn is_accepted(&self) -> Result<bool, Error> {
+        Ok(self.home.store.accepted_config(&self.config.path)? == Some(self.config.policy.digest))
+    }
+
+    /// Accepts the configuration as it now is.
+    pub fn accept(&self) -> Result<(), Error> {
+        if !self.is_accepted()? {
+            let Config { path, policy, .. } = &self.config;
+            self.home
+                .store
+                .accept_config(path, policy.digest, &self.home.user, now())?;
+        }
+        Ok(())
+    }
+
+    pub fn review(&self, proposal: &Proposal, launch: &Launch) -> Result<Review, Error> {
+        Ok(self.config.review(proposal, launch, self.is_accepted()?))
+    }
+
+    /// The policy's consent, if `auto` covers the proposal under an accepted configuration.
+    pub fn automatic_consent(&self, proposal: &Proposal) -> Result<Option<Consent>, Error> {
+        let approver = "policy (auto)".to_owned();
+        let consent = Consent {
+            approver,
+            queued_plan: None,
+            accepts_config: false,
+        };
+        Ok((self.config.is_automatic(proposal) && self.is_accepted()?).then_some(consent))
+    }
+
+    /// The consent of the operator who runs this process, given in the way that `how` names.
+    pub fn own_consent(&self, how: &str) -> Consent {
+        Consent {
+            approver: format!("{} ({how})", self.home.user),
+            queued_plan: None,
+            accepts_config: true,
+        }
+    }
+
+    /// Queues the proposal. Asked again once that very request is approved, it gives the consent.
+    pub fn queued_consent(
+        &self,
+        proposal: &Proposal,
+        launch: &Launch,
+    ) -> Result<Result<Consent, Approval>, Error> {
+        let Config { path, policy, .. } = &self.config;
+        let request = (
+            path,
+            policy.digest,
+            &proposal.plan,
+            &proposal.workflow,
+            launch,
+        );
+        let approval = self.home.store.queue_approval(NewApproval {
+            id: new_id()?,
+            kind: ApprovalKind::Plan,
+            tenant: TENANT.to_owned(),
+            user: self.home.user.clone(),
+            run: None,
+            key: Digest::of(serde_json::to_vec(&request)?),
+            body: serde_json::to_string(&self.review(proposal, launch)?)?,
+            created: now(),
+            expires: now() + QUEUED_PLAN_MILLIS,
+        })?;
+        Ok(
+            match approval
+                .approver()
+                .filter(|_| approval.state == ApprovalState::Approved)
+            {
+                Some(approver) => Ok(Consent {
+                    approver: format!("{approver} (approval {})", approval.id),
+                    queued_plan: Some(approval.id),
+                    accepts_config: true,
+                }),
+                None => Err(approval),
+            },
+        )
+    }
+
+    /// Signs the manifest, records the run, and issues its token for the gateway `audience`.
+    pub fn start(
+        &self,
+        proposal: &Proposal,
+        launch: &Launch,
+        consent: Consent,
+        audience: &str,
+    ) -> Result<Started, Error> {
+        if consent.accepts_config {
+            self.accept()?;
+        }
+        let (run, issued) = (new_id()?, now());
+        let expires = issued + proposal.plan.ttl.millis();
+        let held = |(id, grant)| Held {
+            id,
+            origin: proposal.origin.clone(),
+            expires,
+            grant,
+        };
+        let manifest = Manifest {
+            run: run.clone(),
+            tenant: TENANT.to_owned(),
+            user: self.home.user.clone(),
+            approver: consent.approver,
+            intent: proposal.plan.intent.clone(),
+            workflow: proposal.workflow.clone(),
+            policy: self.config.policy.digest,
+            servers: self
+                .config
+                .servers
+                .iter()
+                .map(|(name, entry)| (name.clone(), entry.digest))
+                .collect(),
+            parent: None,
+            advisory: launch.advisory,
+            issued,
+            expires,
+            grants: (1..)
+                .zip(proposal.plan.grants.iter().cloned())
+                .map(held)
+                .collect(),
+        };
+        let token = self.home.tokens.issue(
+            &Bearer {
+                run: run.clone(),
+                expires,
+            },
+            audience,
+        )?;
+        let (envelope, digest) = manifest.sign(&self.home.signing)?;
+        let new = NewRun {
+            id: run.clone(),
+            tenant: manifest.tenant.clone(),
+            user: manifest.user.clone(),
+            workflow: manifest.workflow.clone(),
+            intent: manifest.intent.clone(),
+            gateway: audience.to_owned(),
+            config: self.config.path.clone(),
+            started: issued,
+            expires,
+            manifest: envelope,
+            manifest_digest: digest,
+            plan_approval: consent.queued_plan,
+        };
+        self.home
+            .store
+            .create_run(new, &authorized(&manifest, digest))?;
+        Ok(Started {
+            run,
+            token,
+            expires,
+        })
+    }
+
+    pub fn check_token(&self, token: &str, audience: &str) -> Result<Bearer, TokenError> {
+        self.home.tokens.check(token, audience, now())
+    }
+
+    /// What a stored run may do under the policy in force.
+    pub fn scope(&self, run: &Run) -> Result<Scope, Error> {
+        Ok(Scope::new(
+            self.home.manifest(run)?,
+            Arc::clone(&self.config.policy),
+        ))
+    }
+
+    /// Says where this version of the configuration is served.
+    pub fn announce(&self, url: &str) -> Result<(), Error> {
+        Ok(self.home.store.set_gateway(&self.served_as(), url)?)
+    }
+
+    pub fn withdraw(&self, url: &str) -> Result<(), Error> {
+        Ok(self.home.store.clear_gateway(&self.served_as(), url)?)
+    }
+
+    /// A gateway on an older version is not found, since it would enforce another policy.
+    pub fn announced(&self) -> Result<Option<String>, Error> {
+        Ok(self.home.store.gateway(&self.served_as())?)
+    }
+
+    fn served_as(&self) -> String {
+        format!("{}#{}", self.config.path, self.config.policy.digest)
+    }
+}
+
+fn authorized(manifest: &Manifest, digest: Digest) -> Record<'_> {
+    let event = Event::Authorized(Authorized {
+        user: manifest.user.as_str().into(),
+        tenant: manifest.tenant.as_str().into(),
+        workflow: manifest.workflow.as_deref().map(Into::into),
+        manifest: digest,
+        policy: manifest.policy,
+        approver: manifest.approver.as_str().into(),
+        advisory: manifest.advisory,
+    });
+    Record {
+        time: manifest.issued,
+        event,
+    }
+}

@@ -1,0 +1,211 @@
+//! `bailiwick.yaml`, with the profiles and workflows that it names.
+
+mod credential;
+mod policy;
+mod server;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bailiwick_core::text::{quoted, suggestion};
+use bailiwick_core::{Context, Digest, Files, Policy, Prohibition, Resource, Vocabulary};
+use bailiwick_planner::Mistake;
+use serde::Deserialize;
+
+pub use credential::{Credential, MissingCredential, Secret};
+pub(crate) use policy::Auto;
+pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_server_name};
+
+use crate::{Disk, Error, Source, SourceError};
+
+/// The name that a configuration is found under.
+pub const CONFIG_FILE: &str = "bailiwick.yaml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenConfig {
+    servers: BTreeMap<String, server::WrittenServer>,
+    policy: policy::WrittenPolicy,
+}
+
+/// A configuration, checked and compiled. Loading it starts nothing.
+#[derive(Debug)]
+pub struct Config {
+    /// The file's absolute path, which identifies this configuration in the store.
+    pub path: String,
+    /// Where relative paths start.
+    pub directory: String,
+    /// What `~` stands for.
+    pub home: Option<String>,
+    pub servers: BTreeMap<String, ServerConfig>,
+    pub policy: Arc<Policy>,
+    pub(crate) auto: Auto,
+}
+
+struct Loader<'a> {
+    source: &'a Source,
+    directory: String,
+    home: Option<String>,
+    vocabulary: Vocabulary,
+    /// Files and folders that decide what is enforced.
+    protected: Vec<PathBuf>,
+}
+
+impl Config {
+    /// Loads the file at `path`. `state` is the directory that no grant may touch.
+    pub fn load(path: &Path, state: &Path) -> Result<Config, Error> {
+        if !path.exists() {
+            return Err(Error::NoConfig(path.to_owned()));
+        }
+        let source = Source::read(path)?;
+        let written: WrittenConfig = source.parse()?;
+        let absolute = std::path::absolute(path).map_err(|cause| Error::Path {
+            path: path.to_owned(),
+            cause,
+        })?;
+        let directory = resolved(absolute.parent().unwrap_or(&absolute))?;
+        let path = Path::new(&directory).join(absolute.file_name().unwrap_or_default());
+        let mut loader = Loader {
+            source: &source,
+            home: std::env::home_dir().and_then(|home| resolved(&home).ok()),
+            vocabulary: Vocabulary::default(),
+            protected: vec![
+                path.clone(),
+                path.with_file_name("bailiwick.lock"),
+                path.with_file_name("workflows"),
+            ],
+            directory,
+        };
+        let mut servers = BTreeMap::new();
+        for (name, server) in written.servers {
+            let server = loader.server(&name, server)?;
+            servers.insert(name, server);
+        }
+        let (ceiling, auto) = (
+            loader.ceiling(&written.policy)?,
+            loader.auto(&written.policy)?,
+        );
+        let mut forbidden = loader.never(&written.policy)?;
+        forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
+        for path in &loader.protected {
+            forbidden.push((Resource::tree(&resolved(path)?)?, Prohibition::Protected));
+        }
+        let texts = [&source]
+            .into_iter()
+            .chain(auto.workflows.values())
+            .map(|source| Digest::of(source.text()));
+        let parts: Vec<Digest> = texts
+            .chain(servers.values().map(|server| server.digest))
+            .collect();
+        let digest = Digest::of_joined(parts.iter().map(|part| part.0.as_slice()));
+        let Loader {
+            directory,
+            home,
+            vocabulary,
+            ..
+        } = loader;
+        let policy = Arc::new(Policy::new(
+            digest,
+            vocabulary,
+            ceiling,
+            written.policy.max_ttl,
+            forbidden,
+        )?);
+        Ok(Config {
+            path: path.display().to_string(),
+            directory,
+            home,
+            servers,
+            policy,
+            auto,
+        })
+    }
+
+    /// What the resources of a plan are read against.
+    pub fn context(&self) -> Context<'_> {
+        context(
+            &self.directory,
+            self.home.as_deref(),
+            &self.policy.vocabulary,
+        )
+    }
+
+    pub(crate) fn workflow(&self, name: &str) -> Result<Source, SourceError> {
+        self.auto
+            .workflows
+            .get(name)
+            .cloned()
+            .map_or_else(|| read_workflow(&self.directory, name), Ok)
+    }
+}
+
+impl Loader<'_> {
+    fn context(&self) -> Context<'_> {
+        context(&self.directory, self.home.as_deref(), &self.vocabulary)
+    }
+
+    fn path(&self, written: &str) -> PathBuf {
+        Path::new(&self.directory).join(self.expand_home(written))
+    }
+
+    fn expand_home(&self, written: &str) -> String {
+        match (written.strip_prefix('~'), &self.home) {
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
+                format!("{home}{rest}")
+            }
+            _ => written.to_owned(),
+        }
+    }
+}
+
+fn context<'a>(
+    directory: &'a str,
+    home: Option<&'a str>,
+    vocabulary: &'a Vocabulary,
+) -> Context<'a> {
+    Context {
+        directory: Some(directory),
+        home,
+        files: Some(&Disk),
+        vocabulary,
+    }
+}
+
+fn resolved(path: &Path) -> Result<String, Error> {
+    let text = path
+        .to_str()
+        .ok_or_else(|| std::io::Error::other("its name is not UTF-8"));
+    text.and_then(|text| Disk.resolve(text))
+        .map_err(|cause| Error::Path {
+            path: path.to_owned(),
+            cause,
+        })
+}
+
+fn http_url(text: &str) -> Result<url::Url, &'static str> {
+    match url::Url::parse(text) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err("put the secret under `credential`, not in the URL")
+        }
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("`url` must be a whole address that starts with https:// or http://"),
+    }
+}
+
+fn read_workflow(directory: &str, name: &str) -> Result<Source, SourceError> {
+    let folder = Path::new(directory).join("workflows");
+    let path = folder.join(format!("{name}.yaml"));
+    if !name.contains('/') && path.is_file() {
+        return Source::read(&path);
+    }
+    let files = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+    let names: Vec<String> = files
+        .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".yaml")?.to_owned()))
+        .collect();
+    let advice = suggestion(name, names.iter().map(String::as_str));
+    Err(Source::new(folder, "").mistake(Mistake::new(
+        "",
+        format!("there is no workflow {}; {advice}", quoted(name)),
+    )))
+}

@@ -1,0 +1,244 @@
+//! One entry under `servers`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bailiwick_core::text::{quoted, suggestion};
+use bailiwick_core::{Digest, Files, Lifetime, Profile, RelativePaths, Server};
+use bailiwick_planner::Mistake;
+use serde::{Deserialize, Serialize};
+
+use super::{Credential, Loader};
+use crate::{Disk, Source, SourceError};
+
+/// The profiles that a configuration can name without a path.
+pub const BUNDLED_PROFILES: [(&str, &str); 2] = [
+    ("filesystem", include_str!("../../profiles/filesystem.yaml")),
+    ("git", include_str!("../../profiles/git.yaml")),
+];
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WrittenServer {
+    command: Option<Vec<String>>,
+    url: Option<String>,
+    profile: Option<String>,
+    credential: Option<Credential>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    vars: BTreeMap<String, String>,
+    timeout: Option<Lifetime>,
+    #[serde(default)]
+    shared: bool,
+}
+
+/// An MCP server behind the gateway.
+#[derive(Debug)]
+pub struct ServerConfig {
+    /// Its name and profile.
+    pub server: Server,
+    pub transport: Transport,
+    pub credential: Option<Credential>,
+    pub timeout: Lifetime,
+    /// One process or session serves all runs.
+    pub shared: bool,
+    /// The digest of its entry and its profile.
+    pub digest: Digest,
+}
+
+#[derive(Debug)]
+pub enum Transport {
+    Stdio {
+        command: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Http(url::Url),
+}
+
+impl Loader<'_> {
+    pub(super) fn server(
+        &mut self,
+        name: &str,
+        written: WrittenServer,
+    ) -> Result<ServerConfig, SourceError> {
+        let source = self.source;
+        let wrong = |why: &str| {
+            source.mistake(Mistake::new(
+                format!("{name}:"),
+                format!("server {}: {why}", quoted(name)),
+            ))
+        };
+        if !is_server_name(name) {
+            return Err(wrong(
+                "a name is up to 32 letters, digits, `-` and single inner `_`, and not `bailiwick`",
+            ));
+        }
+        let (profile, profile_digest) = self.profile(written.profile.as_deref())?;
+        let entry = serde_json::to_vec(&written).map_err(|error| wrong(&error.to_string()))?;
+        let digest = Digest::of_joined([&profile_digest.0, entry.as_slice()]);
+        let transport = match (written.command, written.url) {
+            (Some(command), None) if !command.is_empty() => {
+                if written
+                    .credential
+                    .as_ref()
+                    .is_some_and(|credential| !credential.suits_a_program())
+                {
+                    return Err(wrong(
+                        "a program gets its credential from the variable that `env` names",
+                    ));
+                }
+                let command: Vec<String> =
+                    command.iter().map(|word| self.expand_home(word)).collect();
+                self.protect_program(&command);
+                Transport::Stdio {
+                    command,
+                    env: written.env,
+                }
+            }
+            (None, Some(_)) if !written.env.is_empty() => {
+                return Err(wrong("`env` needs a `command`"));
+            }
+            (None, Some(url)) => Transport::Http(super::http_url(&url).map_err(wrong)?),
+            _ => {
+                return Err(wrong(
+                    "give either `command: [program, arguments…]` or `url`",
+                ));
+            }
+        };
+        let vars = variables(&profile, written.vars).map_err(|why| wrong(&why))?;
+        let (directory, home) = match &transport {
+            Transport::Http(_) => (None, None),
+            Transport::Stdio { command, env } => (
+                self.start_of_relative_paths(&profile, command),
+                env.get("HOME").or(self.home.as_ref()).cloned(),
+            ),
+        };
+        Ok(ServerConfig {
+            server: Server {
+                name: name.to_owned(),
+                profile,
+                vars,
+                directory,
+                home,
+            },
+            transport,
+            credential: written.credential,
+            timeout: written.timeout.unwrap_or(Lifetime::minutes(5)),
+            shared: written.shared,
+            digest,
+        })
+    }
+
+    fn profile(&mut self, name: Option<&str>) -> Result<(Profile, Digest), SourceError> {
+        let Some(name) = name else {
+            return Ok((Profile::default(), Digest::of("")));
+        };
+        let source = match BUNDLED_PROFILES
+            .iter()
+            .find(|(bundled, _)| *bundled == name)
+        {
+            Some((_, text)) => Source::new(format!("the bundled profile {name}"), text),
+            None if name.contains(['/', '.']) => {
+                let path = self.path(name);
+                self.protected.push(path.clone());
+                Source::read(&path)?
+            }
+            None => {
+                let advice = suggestion(name, BUNDLED_PROFILES.map(|(bundled, _)| bundled));
+                let why = format!(
+                    "no bundled profile is called {}; {advice} (a path starts with ./)",
+                    quoted(name)
+                );
+                return Err(self
+                    .source
+                    .mistake(Mistake::new(format!("profile: {name}"), why)));
+            }
+        };
+        let profile: Profile = source.parse()?;
+        let registered = profile.register(&mut self.vocabulary);
+        registered.map_err(|error| source.mistake(Mistake::new(error.near, error.message)))?;
+        Ok((profile, Digest::of(source.text())))
+    }
+
+    fn start_of_relative_paths(&self, profile: &Profile, command: &[String]) -> Option<String> {
+        match profile.relative_paths {
+            RelativePaths::Refused => None,
+            RelativePaths::WorkingDirectory => Some(self.directory.clone()),
+            RelativePaths::FirstDirectory => {
+                let first = command
+                    .iter()
+                    .skip(1)
+                    .map(|word| self.path(word))
+                    .find(|path| path.is_dir())?;
+                Disk.resolve(first.to_str()?).ok()
+            }
+        }
+    }
+
+    /// The program, any script that it is given, and the packages that it loads.
+    fn protect_program(&mut self, command: &[String]) {
+        let program = command
+            .first()
+            .and_then(|program| find_program(program, Path::new(&self.directory)));
+        let scripts = command
+            .iter()
+            .skip(1)
+            .map(|word| self.path(word))
+            .filter(|path| path.is_file());
+        for file in program.into_iter().chain(scripts).collect::<Vec<_>>() {
+            let installs = |folder: &&Path| {
+                folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists()
+            };
+            self.protected
+                .extend(file.ancestors().skip(1).find(installs).map(Path::to_owned));
+            self.protected.push(file);
+        }
+    }
+}
+
+/// Where a program is found, as a shell in `directory` would.
+pub fn find_program(program: &str, directory: &Path) -> Option<PathBuf> {
+    if program.contains('/') {
+        return Some(directory.join(program));
+    }
+    let search = std::env::var_os("PATH")?;
+    std::env::split_paths(&search)
+        .map(|folder| directory.join(folder).join(program))
+        .find(|path| path.is_file())
+}
+
+/// Without `__` or a final `_`, `SERVER__TOOL` splits in only one way.
+pub fn is_server_name(name: &str) -> bool {
+    let is_piece = |piece: &str| {
+        !piece.is_empty()
+            && piece
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b == b'-')
+    };
+    name.len() <= 32 && name.split('_').all(is_piece) && name != "bailiwick"
+}
+
+fn variables(
+    profile: &Profile,
+    mut given: BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>, String> {
+    let mut vars = BTreeMap::new();
+    for (name, default) in &profile.vars {
+        let value = given.remove(name).or_else(|| default.clone());
+        vars.insert(
+            name.clone(),
+            value.ok_or_else(|| format!("its profile needs `vars: {{{name}: …}}`"))?,
+        );
+    }
+    match given.keys().next() {
+        Some(unknown) => {
+            let advice = suggestion(unknown, profile.vars.keys().map(String::as_str));
+            Err(format!(
+                "its profile has no variable {}; {advice}",
+                quoted(unknown)
+            ))
+        }
+        None => Ok(vars),
+    }
+}

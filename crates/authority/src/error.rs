@@ -1,0 +1,45 @@
+//! Why an operator's command did not go through.
+
+use std::io;
+use std::path::PathBuf;
+
+use bailiwick_core::{ManifestError, ResourceError, SignatureError};
+use bailiwick_planner::intent::PlanError;
+use bailiwick_store::StoreError;
+
+use crate::SourceError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no configuration at {}; run `bailiwick init`, or give --config", .0.display())]
+    NoConfig(PathBuf),
+    #[error("there is no home directory for the state; set BAILIWICK_HOME")]
+    NoHome,
+    #[error("cannot use {} for the state: {cause}", directory.display())]
+    Home {
+        directory: PathBuf,
+        cause: io::Error,
+    },
+    #[error("cannot resolve {}: {cause}", path.display())]
+    Path { path: PathBuf, cause: io::Error },
+    #[error("the system gave no random bytes: {0}")]
+    Random(io::Error),
+    #[error("`{0}` is not enforced by this version, so it is not accepted")]
+    Unsupported(&'static str),
+    #[error("no run has been started yet")]
+    NoRuns,
+    #[error("a stored document cannot be read or written: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error(transparent)]
+    Resource(#[from] ResourceError),
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error(transparent)]
+    Signature(#[from] SignatureError),
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
