@@ -1,1 +1,17 @@
-//! The enforcement points.
+//! The enforcement points. Each lowers what it sees to a call, and sends only what was permitted
+//! and recorded.
+
+#![forbid(unsafe_code)]
+
+mod backend;
+mod environment;
+mod gateway;
+mod http;
+mod mcp;
+mod mediate;
+mod run;
+mod secrets;
+
+pub use environment::inherited_environment;
+pub use gateway::Gateway;
+pub use secrets::Secrets;

@@ -1,0 +1,70 @@
+//! The gateway's listener.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bailiwick_mcp::front::{Body, Front};
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpListener;
+
+use crate::Gateway;
+
+/// How long a connection may sit without completing a request's head.
+const IDLE_LIMIT: Duration = Duration::from_secs(300);
+
+impl Gateway {
+    /// Serves `/mcp` and `/mcp/SERVER` until the future is dropped.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Infallible {
+        let front = Front::new(self);
+        loop {
+            let stream = match listener.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    log::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            let front = front.clone();
+            tokio::spawn(async move {
+                let _ = stream.set_nodelay(true);
+                let mut server = http1::Builder::new();
+                server
+                    .timer(TokioTimer::new())
+                    .header_read_timeout(IDLE_LIMIT);
+                let service = service_fn(|request| route(&front, request));
+                if let Err(error) = server.serve_connection(TokioIo::new(stream), service).await {
+                    log::debug!("a connection ended: {error}");
+                }
+            });
+        }
+    }
+}
+
+async fn route(
+    front: &Front<Gateway>,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, Infallible> {
+    let server = match request
+        .uri()
+        .path()
+        .trim_end_matches('/')
+        .strip_prefix("/mcp")
+    {
+        Some("") => None,
+        Some(rest) if rest.starts_with('/') => Some(rest.trim_start_matches('/').to_owned()),
+        _ => {
+            let mut response =
+                Response::new(Bytes::from_static(b"The MCP endpoint is /mcp.\n").into());
+            *response.status_mut() = StatusCode::NOT_FOUND;
+            return Ok(response);
+        }
+    };
+    Ok(front.respond(request, server).await)
+}

@@ -1,0 +1,117 @@
+//! A run, as this gateway holds it in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bailiwick_authority::{Authority, Error, ServerConfig, now};
+use bailiwick_core::{Scope, Usage};
+use bailiwick_mcp::wire::List;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{broadcast, watch};
+
+use crate::backend::{Backend, Connection};
+
+/// A live run. What it knows may lag behind the store, whose commit has the last word.
+pub struct Run {
+    pub(crate) id: Arc<str>,
+    standing: RwLock<Arc<Standing>>,
+    /// `None` once the run is over.
+    connections: Mutex<Option<BTreeMap<String, Arc<Connection>>>>,
+    pub(crate) changes: broadcast::Sender<List>,
+    over: watch::Sender<bool>,
+}
+
+/// What a decision relies on, as read at one instant.
+pub(crate) struct Standing {
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) revision: u64,
+    pub(crate) usage: Usage,
+}
+
+impl Run {
+    /// `None` if the run is unknown or has ended.
+    pub(crate) fn load(id: &str, authority: &Authority) -> Result<Option<Run>, Error> {
+        Ok(Standing::load(id, authority, None)?.map(|standing| Run {
+            id: id.into(),
+            standing: RwLock::new(Arc::new(standing)),
+            connections: Mutex::new(Some(BTreeMap::new())),
+            changes: broadcast::Sender::new(4),
+            over: watch::Sender::new(false),
+        }))
+    }
+
+    pub(crate) fn standing(&self) -> Arc<Standing> {
+        Arc::clone(&self.standing.read())
+    }
+
+    /// Catches up with the store.
+    pub(crate) fn refresh(&self, authority: &Authority) -> Result<(), Error> {
+        match Standing::load(&self.id, authority, Some(&self.standing().scope))? {
+            Some(standing) => *self.standing.write() = Arc::new(standing),
+            None => self.close(),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn connection(
+        &self,
+        entry: &ServerConfig,
+        backend: &Backend,
+    ) -> Result<Arc<Connection>, String> {
+        let mut connections = self.connections.lock();
+        let connections = connections.as_mut().ok_or("the run has ended")?;
+        if let Some(connection) = connections.get(&entry.server.name) {
+            return Ok(Arc::clone(connection));
+        }
+        let connection = backend.connect(entry, &self.changes)?;
+        connections.insert(entry.server.name.clone(), Arc::clone(&connection));
+        Ok(connection)
+    }
+
+    /// Ends its servers, its streams and its calls in flight.
+    pub(crate) fn close(&self) {
+        self.over.send_replace(true);
+        self.connections.lock().take();
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        *self.over.borrow()
+    }
+
+    pub(crate) fn has_expired(&self) -> bool {
+        now() >= self.standing.read().scope.manifest().expires
+    }
+
+    /// Resolves once the run has ended, been revoked or expired.
+    pub fn over(&self) -> impl Future<Output = ()> + Send + use<> {
+        let mut over = self.over.subscribe();
+        async move { drop(over.wait_for(|over| *over).await) }
+    }
+}
+
+impl Standing {
+    fn load(
+        id: &str,
+        authority: &Authority,
+        known: Option<&Arc<Scope>>,
+    ) -> Result<Option<Standing>, Error> {
+        let Some(stored) = authority
+            .home
+            .store
+            .run(id)?
+            .filter(|run| run.ended.is_none())
+        else {
+            return Ok(None);
+        };
+        let scope = match known.filter(|scope| scope.manifest().digest() == stored.manifest_digest)
+        {
+            Some(unchanged) => Arc::clone(unchanged),
+            None => Arc::new(authority.scope(&stored)?),
+        };
+        Ok(Some(Standing {
+            scope,
+            revision: stored.revision,
+            usage: stored.usage.into_iter().collect(),
+        }))
+    }
+}
