@@ -1,0 +1,192 @@
+//! The command line.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use bailiwick_authority::{CONFIG_FILE, Task};
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "Examples:
+  bailiwick demo
+  bailiwick init
+  bailiwick run \"Read ./reports and write a summary to ./out/summary.md\" -- python agent.py
+  bailiwick why";
+
+/// The boundary around an AI agent: a task is compiled into a signed manifest and then enforced.
+#[derive(Debug, Parser)]
+#[command(name = "bailiwick", version, after_help = EXAMPLES)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    pub(crate) common: Common,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Common {
+    /// The configuration file
+    #[arg(long, global = true, value_name = "FILE", default_value = CONFIG_FILE)]
+    pub(crate) config: PathBuf,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Watch a scripted agent obey an injected document, and fail
+    Demo,
+    /// Write a configuration, importing the MCP servers that your hosts already have
+    Init,
+    /// Show what a task would be granted, and grant nothing
+    Plan(TaskArgs),
+    /// Plan, review and sign a task, run an agent under it, and report
+    Run(RunArgs),
+    /// Run the long-lived gateway
+    Serve(ServeArgs),
+    /// Authorize a run on the long-lived gateway, for an agent launched elsewhere
+    Start(StartArgs),
+    /// List what waits for a person
+    Approvals {
+        /// Include those already decided or expired
+        #[arg(long)]
+        all: bool,
+    },
+    /// Approve a waiting request
+    Approve(AnswerArgs),
+    /// Deny a waiting request
+    Deny(AnswerArgs),
+    /// End a run
+    Revoke {
+        /// The run's id, or its start
+        run: String,
+    },
+    /// Show what a run was granted, used and refused
+    Report {
+        /// The run's id, or its start [default: the latest]
+        run: Option<String>,
+    },
+    /// Explain a decision: by default, the latest refusal
+    Why(WhyArgs),
+    /// Work with the record
+    #[command(subcommand)]
+    Audit(Audit),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Audit {
+    /// Check the record against its hash chains and signed checkpoints
+    Verify {
+        /// Check only this run
+        run: Option<String>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct TaskArgs {
+    #[command(flatten)]
+    source: TaskSource,
+    /// Give a workflow's parameter a value
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, conflicts_with = "intent")]
+    set: Vec<(String, String)>,
+}
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+struct TaskSource {
+    /// What the agent is to do, in quotes
+    intent: Option<String>,
+    /// Use workflows/NAME.yaml
+    #[arg(long, value_name = "NAME")]
+    workflow: Option<String>,
+    /// Use a plan file
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct StartArgs {
+    #[command(flatten)]
+    pub(crate) task: TaskArgs,
+    /// Approve this first manifest, and nothing later
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    pub(crate) start: StartArgs,
+    /// Pass one more environment variable to the agent
+    #[arg(long, value_name = "NAME")]
+    pub(crate) env: Vec<String>,
+    /// The agent's command
+    #[arg(last = true, required = true, value_name = "CMD")]
+    pub(crate) command: Vec<OsString>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ServeArgs {
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411", value_parser = address)]
+    pub(crate) listen: SocketAddr,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct AnswerArgs {
+    /// The request's id, or its start
+    pub(crate) id: String,
+    /// Why, for the record
+    #[arg(long)]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct WhyArgs {
+    /// The run's id, or its start [default: the latest]
+    pub(crate) run: Option<String>,
+    /// Explain the latest call whose tool or resource holds this text
+    #[arg(long, value_name = "TEXT", conflicts_with = "record")]
+    pub(crate) about: Option<String>,
+    /// Explain the record with this number
+    #[arg(long, value_name = "N")]
+    pub(crate) record: Option<u64>,
+}
+
+impl TaskArgs {
+    pub(crate) fn task(&self) -> anyhow::Result<Task> {
+        let values: BTreeMap<_, _> = self.set.iter().cloned().collect();
+        anyhow::ensure!(
+            values.len() == self.set.len(),
+            "--set gives one parameter twice"
+        );
+        Ok(match &self.source {
+            TaskSource {
+                workflow: Some(name),
+                ..
+            } => Task::Workflow {
+                name: name.clone(),
+                values,
+            },
+            TaskSource {
+                plan: Some(path), ..
+            } => Task::PlanFile {
+                path: path.clone(),
+                values,
+            },
+            TaskSource { intent, .. } => Task::Intent(intent.clone().unwrap_or_default()),
+        })
+    }
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let address = text.replace("localhost:", "127.0.0.1:").parse();
+    address.map_err(|_| "write it as ADDRESS:PORT, such as 127.0.0.1:7411")
+}

@@ -1,0 +1,58 @@
+//! One module for each family of commands.
+
+mod approvals;
+mod consent;
+mod demo;
+mod init;
+mod records;
+mod run;
+mod serve;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use bailiwick_authority::{Authority, Config, Home};
+use bailiwick_gateway::Secrets;
+
+use crate::args::{Args, Audit, Command, Common};
+
+pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Result<ExitCode> {
+    let common = &common;
+    match command {
+        Command::Run(args) => return run::run(common, &args, secrets),
+        Command::Audit(Audit::Verify { run }) => return records::verify(common, run.as_deref()),
+        Command::Demo => demo::demo(common, secrets),
+        Command::Init => init::init(common),
+        Command::Plan(task) => consent::plan(common, &task),
+        Command::Serve(args) => serve::serve(common, &args, secrets),
+        Command::Start(args) => serve::start(common, &args),
+        Command::Approvals { all } => approvals::list(common, all),
+        Command::Approve(args) => approvals::answer(common, &args, true),
+        Command::Deny(args) => approvals::answer(common, &args, false),
+        Command::Revoke { run } => records::revoke(common, &run),
+        Command::Report { run } => records::report(common, run.as_deref()),
+        Command::Why(args) => records::why(common, &args),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+fn home() -> Result<Home> {
+    Ok(Home::open(&Home::locate()?)?)
+}
+
+fn authority(common: &Common) -> Result<Authority> {
+    let state = Home::locate()?;
+    Ok(Authority {
+        config: Config::load(&common.config, &state)?,
+        home: Home::open(&state)?,
+    })
+}
+
+/// One thread, unless there is load to spread and cores to spread it on.
+fn runtime(threads: usize) -> Result<tokio::runtime::Runtime> {
+    let mut builder = match threads {
+        1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    Ok(builder.worker_threads(threads).enable_all().build()?)
+}

@@ -1,0 +1,92 @@
+//! The review screen.
+
+use bailiwick_authority::{Line, Review};
+
+use crate::output::{BAD, Cell, DIM, PLAIN, Page, WARN};
+
+pub(crate) fn page(review: &Review) -> Page {
+    let mut page = Page::default();
+    page.field("Task", PLAIN, &review.intent);
+    if let Some(workflow) = &review.workflow {
+        page.field("Workflow", PLAIN, workflow);
+    }
+    if !review.command.is_empty() {
+        page.field("Agent", PLAIN, review.command.join(" "));
+    }
+    let nothing = review
+        .can
+        .is_empty()
+        .then(|| vec![(DIM, "nothing".to_owned())]);
+    page.section("Can", review.can.iter().map(row).chain(nothing));
+    let rest = vec![(DIM, "anything else".to_owned())];
+    page.section(
+        "Must ask for",
+        review.must_ask.iter().map(row).chain([rest]),
+    );
+    let cuts = review.cut.iter().map(|cut| {
+        vec![
+            (BAD, cut.what.clone().unwrap_or_default()),
+            (PLAIN, cut.why.clone()),
+        ]
+    });
+    page.section("Cut", cuts);
+    let never = review.never.iter().map(|rule| format!("never {rule}"));
+    let limits = [format!("ends after {}", review.lifetime)]
+        .into_iter()
+        .chain(never);
+    page.section("Limits", limits.map(|limit| vec![(PLAIN, limit)]));
+    if let Some(new) = &review.configuration {
+        let servers = new
+            .servers
+            .iter()
+            .map(|(name, what)| vec![(PLAIN, name.clone()), (WARN, what.clone())]);
+        let auto = new.auto.iter().map(|what| {
+            vec![
+                (PLAIN, "auto".to_owned()),
+                (WARN, format!("approves {what}")),
+            ]
+        });
+        let heading = format!("Also accepts the new or changed {}", new.path);
+        let unchanged = (new.servers.is_empty() && new.auto.is_empty())
+            .then(|| vec![(DIM, "it starts nothing".to_owned())]);
+        page.section(&heading, servers.chain(auto).chain(unchanged));
+    }
+    if review.advisory {
+        page.line(PLAIN, "");
+        page.field(
+            "Advisory",
+            WARN,
+            "The agent is not confined, so it could go around the gateway.",
+        );
+    }
+    page
+}
+
+fn row(line: &Line) -> Vec<Cell> {
+    let flags = [
+        (line.open, "open destination"),
+        (line.unnamed, "not named in the task"),
+    ];
+    let flags: Vec<&str> = flags
+        .iter()
+        .filter(|(raised, _)| *raised)
+        .map(|(_, flag)| *flag)
+        .collect();
+    vec![
+        (PLAIN, line.verb.clone()),
+        (
+            if flags.is_empty() { PLAIN } else { WARN },
+            line.resource.clone(),
+        ),
+        (DIM, line.enforced_by.clone()),
+        (PLAIN, line.limits.join("; ")),
+        (
+            WARN,
+            if flags.is_empty() {
+                String::new()
+            } else {
+                format!("! {}", flags.join(", "))
+            },
+        ),
+    ]
+}
