@@ -1,0 +1,4 @@
+tools:
+  read_folder:
+    effects:
+      - read: folder:{folder}
