@@ -1,6 +1,7 @@
 """`init` writes a configuration that works, from what the user's hosts already have."""
 
 import json
+import shlex
 import subprocess
 
 import pytest
@@ -105,3 +106,153 @@ def test_a_broken_host_file_is_named_and_does_not_stop_the_rest(project):
 
     assert ".cursor/mcp.json" in outcome.output
     assert "crm-server" in project.read("bailiwick.yaml")
+
+
+def imported(project, file=".mcp.json", **servers):
+    """Runs `init` on these entries. Returns the servers and the reasons for skipping, by name."""
+    project.write(file, {"mcpServers": servers})
+    summary = project.json("init")
+    assert "dummy-secret" not in json.dumps(summary) + project.read("bailiwick.yaml")
+    return (
+        {server["name"]: server for server in summary["servers"]},
+        {skipped["server"]: skipped["reason"] for skipped in summary["skipped"]},
+    )
+
+
+def test_files_as_people_save_them_are_read_and_left_alone(project):
+    files = {
+        ".vscode/mcp.json": '\ufeff{ // mine\r\n"servers": {"crm": {"command": "crm",},},\r\n}',
+        "../home/.codex/config.toml": '\ufeff[mcp_servers.crm] # mine\r\ncommand = "crm"\r\n',
+        ".cursor/mcp.json": "",
+    }
+    written = {project.write(name, text): text for name, text in files.items()}
+
+    servers, skipped = imported(project)
+
+    assert servers["crm"]["imported_from"] == [".vscode/mcp.json", "~/.codex/config.toml"]
+    assert skipped == {}
+    assert all(path.read_bytes().decode() == text for path, text in written.items())
+    assert not project.state.exists()
+
+
+def test_a_broken_file_is_not_quoted(project):
+    project.write("../home/.codex/config.toml", "a = 1\ntoken = dummy-secret\n")
+
+    assert imported(project)[1] == {None: "it is not valid TOML at line 2"}
+
+
+def test_claude_code_gives_only_this_projects_servers(project):
+    mine = {"mcpServers": {"mine": {"command": "a"}}, "disabledMcpjsonServers": ["off"]}
+    other = {"mcpServers": {"other": {"command": "b"}}}
+    project.write("../home/.claude.json", {"projects": {str(project.root): mine, "/other": other}})
+
+    servers, skipped = imported(project, off={"command": "c"})
+
+    assert (set(servers), set(skipped)) == ({"mine", "files"}, {"off"})
+
+
+def test_names_are_made_valid_and_distinct(project):
+    names = ["my.crm", "my crm", "a__b", "日本", "null", "files", "x" * 40]
+    entries = {name: {"command": f"server-{number}"} for number, name in enumerate(names)}
+
+    servers, _ = imported(project, **entries)
+
+    expected = {"my-crm", "my-crm-2", "a-b", "server", "null", "files", "files-2", "x" * 26}
+    assert set(servers) == expected
+
+
+URL = "https://desk.invalid/mcp"
+
+
+@pytest.mark.parametrize(
+    ("entry", "variable", "header"),
+    [
+        ({"command": "a", "env": {"KEY": "${env:OTHER}", "PATH": "${PATH}"}}, "KEY", None),
+        ({"command": "a", "env": {"DB": "postgres://me:dummy-secret@db/x"}}, "DB", None),
+        ({"command": "a", "env": {"API_KEY": "${API_KEY:-dummy-secret}"}}, "API_KEY", None),
+        ({"command": "docker", "args": ["run", "-e", "PAT=dummy-secret", "image"]}, "PAT", None),
+        ({"url": URL, "headers": {"Authorization": "Bearer ${MINE}"}}, "MINE", None),
+        ({"url": URL, "bearer_token_env_var": "MINE"}, "MINE", None),
+        ({"url": URL, "headers": {"X-Key": "dummy-secret"}}, "DESK_TOKEN", "X-Key"),
+        ({"url": "https://me:dummy-secret@desk.invalid/mcp"}, "DESK_TOKEN", "Authorization"),
+    ],
+)
+def test_a_secret_becomes_a_credential(project, entry, variable, header):
+    desk = imported(project, desk=entry)[0]["desk"]
+
+    assert desk["credential"] == {"env": variable, "header": header}
+    assert desk["notes"][0].startswith(f"set {variable} ")
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason"),
+    [
+        ({"command": "/opt/bailiwick", "args": ["mcp"]}, "Bailiwick itself"),
+        ({"url": "${BAILIWICK_MCP_URL}"}, "Bailiwick itself"),
+        ({"command": "a", "disabled": True}, "disabled"),
+        ({"type": "sse", "url": URL}, "SSE"),
+        ({"command": "a", "args": "dummy-secret"}, "wrong type"),
+        ({"command": "a", "args": ["--api-key", "dummy-secret"]}, "secret"),
+        ({"command": "sh", "args": ["-c", "TOKEN=dummy-secret a"]}, "secret"),
+        ({"command": "a", "args": ["0123456789abcdef0123456789abcdef"]}, "secret"),
+        ({"command": "a", "args": ["${TOKEN}"]}, "variable"),
+        ({"command": "a", "env": {"A_KEY": "dummy-secret", "B_KEY": "${B}"}}, "one credential"),
+        ({"url": f"{URL}?apiKey=dummy-secret"}, "secret"),
+    ],
+)
+def test_what_cannot_be_imported_is_skipped_with_the_reason(project, entry, reason):
+    servers, skipped = imported(project, desk=entry)
+
+    assert reason in skipped["desk"]
+    assert set(servers) == {"files"}
+
+
+def test_odd_arguments_and_settings_reach_the_server_unchanged(project):
+    words = ['a"b\\', "x: [y], #z", "one\ntwo\u2028", "no", "1e3", "", "é", "--max-tokens", "9"]
+    record = 'printf "%s\\0" "$MODE" "$@" > seen'
+    entry = {"command": "sh", "args": ["-c", record, "sh", *words], "env": {"MODE": "null"}}
+    imported(project, odd=entry)
+
+    project.serve()
+    project.start({"read": "file:./**"}).request("tools/list")
+
+    assert project.read("seen").split("\0")[:-1] == ["null", *words]
+
+
+def test_a_filesystem_servers_other_folders_join_the_ceiling(project):
+    note = project.write("../home/{my} notes/a.md", "note")
+    folders = ["${workspaceFolder}", "~/{my} notes"]
+    imported(project, disk={"command": "mcp-server-filesystem", "args": folders})
+    project.serve()
+    agent = project.start({"read": "file:/**"})
+
+    assert agent.call("disk__read_text_file", path=str(note.resolve())).text == "note"
+
+
+def test_known_packages_get_a_profile_unless_they_run_in_a_container(project):
+    servers, _ = imported(
+        project,
+        disk={"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@1"]},
+        repo={"command": "uvx", "args": ["mcp-server-git"]},
+        boxed={"command": "docker", "args": ["run", "mcp-server-git"]},
+    )
+
+    profiles = {name: server["profile"] for name, server in servers.items()}
+    assert profiles == {"disk": "filesystem", "repo": "git", "boxed": None}
+
+
+def test_without_the_filesystem_server_installed_a_pinned_one_is_fetched(project):
+    project.env["PATH"] = str(project.scratch)
+
+    command = imported(project)[0]["files"]["command"]
+
+    assert command == ["npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."]
+
+
+def test_the_suggested_command_works_on_the_named_file(project):
+    project.write("my settings/README.md", "")
+
+    summary = project.json("init", "--config", "my settings/b.yaml")
+
+    assert "README.md" in project.succeeds(*shlex.split(summary["next"])[1:]).output
+    assert not (project.root / "bailiwick.yaml").exists()
