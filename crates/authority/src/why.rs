@@ -53,7 +53,7 @@ impl Home {
             .each_record_newest_first(&run.id, |seq, record| {
                 match record.event {
                     Event::Outcome(outcome) => {
-                        drop(outcomes.insert(outcome.decision, outcome.status))
+                        outcomes.insert(outcome.decision, outcome.status);
                     }
                     Event::Decision(decision) => {
                         let outcome = outcomes.remove(&seq);

@@ -1,7 +1,7 @@
 //! Why a call is refused, worded for the agent and the person behind it.
 
 use crate::text::{quoted, visible};
-use crate::{Amount, Grant, Unreadable};
+use crate::{Amount, Grant, Unreadable, Verb};
 
 /// The five separate checks. Passing one never passes another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,13 +104,23 @@ impl Denial {
 
 fn listed(needs: &[Grant]) -> String {
     const SHOWN: usize = 3;
-    let effects = needs
-        .iter()
-        .flat_map(|g| g.resources.iter().map(move |r| format!("{} {r}", g.verb)));
+    let effects = needs.iter().flat_map(|g| {
+        g.resources
+            .iter()
+            .map(move |r| format!("{} {r}", phrase(&g.verb)))
+    });
     let mut effects: Vec<String> = effects.collect();
     if effects.len() > SHOWN {
         let more = effects.split_off(SHOWN).len();
         effects.push(format!("{more} more"));
     }
     visible(&effects.join(" or ")).into_owned()
+}
+
+fn phrase(verb: &Verb) -> &str {
+    if *verb == Verb::Send {
+        "send to"
+    } else {
+        verb.as_str()
+    }
 }

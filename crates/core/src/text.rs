@@ -26,20 +26,22 @@ pub fn quoted(name: &str) -> String {
     format!("`{}{more}`", visible(&head))
 }
 
+/// The known word that `word` is probably a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let known = known.into_iter().filter(|_| word.len() <= 64);
+    let (distance, near) = known
+        .map(|known| (strsim::damerau_levenshtein(word, known), known))
+        .min()?;
+    (distance <= 1 + word.len() / 5).then_some(near)
+}
+
 /// The end of an error about an unknown word: the nearest known one, or else all of them.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let distance = |candidate: &&&str| strsim::damerau_levenshtein(word, candidate);
-    let plausible = word.len() <= 64;
-    match plausible
-        .then(|| known.iter().min_by_key(distance))
-        .flatten()
-    {
-        Some(near) if distance(&near) <= 1 + word.len() / 4 => {
-            format!("did you mean {}?", quoted(near))
-        }
-        _ if known.is_empty() => "none is defined".to_owned(),
-        _ => format!("use one of: {}", visible(&known.join(", "))),
+    match nearest(word, known.iter().copied()) {
+        Some(near) => format!("did you mean {}?", quoted(near)),
+        None if known.is_empty() => "none is defined".to_owned(),
+        None => format!("use one of: {}", visible(&known.join(", "))),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::text::{quoted, suggestion};
+use crate::text::{nearest, quoted, suggestion};
 use crate::{Resource, Template};
 
 /// What is done to a resource.
@@ -152,21 +152,22 @@ impl Vocabulary {
         self.class(verb, resource) == Class::Outward && !resource.names_its_party(self)
     }
 
-    /// Catches a misspelt verb, which would make a rule match nothing.
-    pub fn check_verb(&self, verb: &Verb) -> Result<(), String> {
-        let known = BUILT_IN_VERBS
-            .iter()
-            .chain(self.verbs.keys())
-            .map(Verb::as_str);
-        check_known("verb", verb.as_str(), known.collect())
+    /// Refuses a verb or kind that no profile uses, since a rule with it would match nothing.
+    pub fn check(&self, verb: &Verb, resource: &Template) -> Result<(), String> {
+        check_known("kind", resource.kind(), self.kind_names().collect())?;
+        let verbs = BUILT_IN_VERBS.iter().chain(self.verbs.keys());
+        check_known("verb", verb.as_str(), verbs.map(Verb::as_str).collect())
     }
 
-    /// Catches a misspelt kind, which would make a rule match nothing.
-    pub fn check_kind(&self, resource: &Template) -> Result<(), String> {
-        let known = BUILT_IN_KINDS
+    /// Whether a kind is like none in use, and so belongs to a server that is not configured here.
+    pub fn is_foreign(&self, resource: &Template) -> bool {
+        nearest(resource.kind(), self.kind_names()).is_none()
+    }
+
+    fn kind_names(&self) -> impl Iterator<Item = &str> {
+        BUILT_IN_KINDS
             .into_iter()
-            .chain(self.kinds.keys().map(String::as_str));
-        check_known("kind", resource.kind(), known.collect())
+            .chain(self.kinds.keys().map(String::as_str))
     }
 
     pub(crate) fn folds_case(&self, kind: &str) -> bool {

@@ -97,19 +97,17 @@ impl WrittenPlan {
     }
 }
 
-/// Resolves one written grant, and catches a verb or kind that no profile uses.
+/// Resolves one written grant, and catches a misspelt verb or kind.
 pub fn resolve_grant(
     written: &Grant<Template>,
     values: &BTreeMap<String, String>,
     context: &Context<'_>,
 ) -> Result<Grant, Mistake> {
-    let known = context.vocabulary.check_verb(&written.verb);
-    known.map_err(|why| Mistake::new(format!("{}:", written.verb), why))?;
     let resolve = |template: &Template| {
-        context
-            .vocabulary
-            .check_kind(template)
-            .map_err(|why| Mistake::new(template, why))?;
+        if !context.vocabulary.is_foreign(template) {
+            let known = context.vocabulary.check(&written.verb, template);
+            known.map_err(|why| Mistake::new(template, why))?;
+        }
         let resource = template.resolve(&|name| values.get(name).map(String::as_str), context);
         resource.map_err(|why| {
             Mistake::new(

@@ -64,6 +64,13 @@ impl Loader<'_> {
                 "an entry of `never` takes no limits",
             )));
         }
+        // A grant that matches nothing is harmless, but a prohibition that does is a hole.
+        for grant in &policy.never {
+            for resource in &grant.resources {
+                let known = self.vocabulary.check(&grant.verb, resource);
+                known.map_err(|why| self.source.mistake(Mistake::new(resource, why)))?;
+            }
+        }
         // Read with and without links, so that a rule still holds if its link is pointed elsewhere.
         let as_written = bailiwick_core::Context {
             files: None,

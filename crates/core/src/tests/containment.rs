@@ -49,6 +49,13 @@ fn a_plan_is_cut_and_each_cut_is_told() {
         assert_eq!(kept, grants(cells[1]), "{line}");
         assert_eq!(String::from_iter(cuts.into_iter().map(|cut| cut.why)), cells[2]);
     }
+    let (kept, cuts) =
+        policy.cut_grants(&grants("read: file:./**, {read: 'file:*/a', max_calls: 1}"));
+    assert_eq!(
+        (kept, cuts.len()),
+        (vec![], 3),
+        "data/a must not lose its limit"
+    );
     let long = Plan {
         intent: String::new(),
         ttl: Lifetime::minutes(61),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bailiwick_authority::{Disk, ServerConfig};
 use bailiwick_core::json::{Json, Object, write_string};
-use bailiwick_core::text::{quoted, suggestion};
+use bailiwick_core::text::{nearest, quoted};
 use bailiwick_core::{Call, Control, Denial, Digest, Operation, Unreadable};
 use bailiwick_mcp::upstream::Upstream;
 use bailiwick_mcp::wire::{Reply, Request};
@@ -302,13 +302,11 @@ impl Visit<'_> {
 
     async fn unknown(&self, subject: &Subject<'_>, what: &str, known: Vec<String>) -> Failure {
         let name = subject.tool.unwrap_or_default();
-        let advice = Some(suggestion(name, known.iter().map(String::as_str)))
-            .filter(|advice| advice.ends_with('?'));
-        let reason = format!(
-            "There is no {what} {}; {}",
-            quoted(name),
-            advice.as_deref().unwrap_or("list them again.")
-        );
+        let near = nearest(name, known.iter().map(String::as_str));
+        let advice = near.map_or("list them again.".to_owned(), |near| {
+            format!("did you mean {}?", quoted(near))
+        });
+        let reason = format!("There is no {what} {}; {advice}", quoted(name));
         self.refuse(
             subject,
             Refusal::new(Control::Access, "unknown_name", reason),
