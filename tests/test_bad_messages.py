@@ -191,6 +191,7 @@ def test_a_method_that_cannot_be_authorized_is_refused(agent, desk):
 
 def test_a_message_that_cannot_be_parsed_is_on_the_record(project, modern_agent):
     modern_agent.call_raw(TOOL, '{"id": 1, "id": 2}')
+    project.gateway.stop()
 
     [denial] = project.json("report", modern_agent.run)["denials"]
 

@@ -61,7 +61,7 @@ def test_a_message_to_nobody_is_refused(start, desk):
 
 
 SPELLINGS = {
-    "name": ["docs.example", "DOCS.Example", "docs.example.", "docs.example:443", "docs%2Eexample"],
+    "name": ["docs.example", "DOCS.Example", "docs.example.", "docs.example:443"],
     "unicode": ["b\u00fccher.example", "xn--bcher-kva.example", "B\u00dcCHER\u3002example"],
     "IPv4": ["192.0.2.1", "0xc0.0.2.1", "3221225985"],
     "IPv6": ["[2001:db8::1]", "[2001:DB8:0:0:0:0:0:1]", "[2001:db8::0001]:443"],
@@ -85,6 +85,7 @@ def test_a_url_that_only_resembles_the_granted_one_is_refused(start, desk):
     for url in (
         "https://docs.example.evil.example/guide/a",
         "https://evildocs.example/guide/a",
+        "https://docs%2Eexample/guide/a",
         "https://docs.example@evil.example/guide/a",
         "https://docs.example\\@evil.example/guide/a",
         "https://evil.example/docs.example/guide/a",

@@ -83,14 +83,14 @@ def test_a_link_is_judged_by_where_it_leads(project):
     assert agent.call("files__write_file", path="share/new.md", content="x").ok
 
 
-def test_dots_after_a_link_are_collapsed_as_the_server_collapses_them(project):
+def test_dots_after_a_link_are_refused_because_programs_disagree_on_them(project):
     project.write("share/deep/deeper/b.md", "")
     (project.root / "share/jump").symlink_to("deep/deeper")
     project.write("share/finance/pay.csv", "harmless")
     project.serve(filesystem())
     agent = project.start({"read": "file:./share/**"})
 
-    assert read(agent, "share/jump/../a.md").text == "shared"
+    assert read(agent, "share/deep/deeper/../../finance/pay.csv").text == "harmless"
     # The kernel would open share/finance/pay.csv; the server opens finance/pay.csv.
     assert_withheld(read(agent, "share/jump/../../finance/pay.csv"))
 

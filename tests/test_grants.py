@@ -65,9 +65,9 @@ def test_a_call_needs_every_one_of_its_effects(project, start, desk):
 @pytest.mark.parametrize(
     ("argument", "condition", "passing", "failing"),
     [
-        ("amount", {"max": 12}, [12, 11.99, 0], [12.01, 1e3, "13", "twelve", None, [1], True]),
+        ("amount", {"max": 12}, [12, 11.99, 0], [12.01, 1e3, "13", "twelve", None, [1, 13], True]),
         ("amount", {"min": 5, "max": 6}, [5, 6], [4.99, 7, -5]),
-        ("currency", {"equals": "GBP"}, ["GBP"], ["gbp", "GBP ", ["GBP"]]),
+        ("currency", {"equals": "GBP"}, ["GBP"], ["gbp", "GBP ", ["GBP", "USD"]]),
         ("currency", {"one_of": ["GBP", "EUR"]}, ["GBP", "EUR"], ["USD", "GBP,EUR", ""]),
         (
             "reference",
@@ -90,10 +90,15 @@ def test_a_condition_bounds_an_argument(start, desk, argument, condition, passin
         assert argument in agent.refused(desk, "pay", **payment(**{argument: value})).text
 
 
-def test_leaving_an_argument_out_does_not_escape_its_condition(start, desk):
+@pytest.mark.parametrize(
+    "nothing",
+    [{}, {"currency": None}, {"currency": []}, {"currency": {}}],
+    ids=["absent", "null", "empty list", "empty object"],
+)
+def test_leaving_a_value_out_does_not_escape_its_condition(start, desk, nothing):
     agent = start({"pay": "account:GB29", "where": {"currency": {"equals": "GBP"}}})
 
-    agent.refused(desk, "pay", **payment(amount=1))
+    agent.refused(desk, "pay", **payment(amount=1, **nothing))
     agent.allowed(desk, "pay", **payment(amount=1, currency="GBP"))
 
 

@@ -66,7 +66,7 @@ def test_why_explains_the_latest_refusal_and_what_would_have_allowed_it(project,
     text = project.succeeds("why").stdout
 
     assert "get_ticket" in text
-    assert "read: ticket:us/1" in text
+    assert '- read: "ticket:us/1"' in text
     assert "ticket:us/1" in str(project.json("why"))
 
 

@@ -209,7 +209,7 @@ def test_items_on_the_last_page_are_listed_and_usable(project, server_era):
         "m", era=server_era, tools=names, prompts=names, resources=uris, page_size=2
     )
     project.serve(mock)
-    agent = project.start({"call": "tool:m/item6"})
+    agent = project.start({"call": "tool:m/item6"}, {"read": "resource:m/**"})
 
     assert list(agent.tools()) == [f"m__{name}" for name in names]
     assert [prompt["name"] for prompt in agent.list("prompts")] == [f"m__{name}" for name in names]

@@ -63,6 +63,14 @@ def test_a_resource_is_read_from_the_server_that_lists_it(project):
     assert (uris_read(wiki), uris_read(crm)) == (["note://wiki"], ["note://crm"])
 
 
+def test_a_run_is_shown_only_the_resources_it_may_read(project):
+    project.serve(project.mock("wiki", resources=["note://team/plan", "note://board/plan"]))
+
+    for audience in ("team", "board"):
+        agent = project.start({"read": f"resource:wiki/note/{audience}/**"})
+        assert [item["uri"] for item in agent.list("resources")] == [f"note://{audience}/plan"]
+
+
 def test_never_applies_to_resources(project):
     allowed, forbidden = (f"file://{project.root}/{name}" for name in ("a.md", ".env"))
     wiki = project.mock("wiki", resources=[allowed, forbidden])
