@@ -63,7 +63,16 @@ impl Source {
             let line = error
                 .location()
                 .and_then(|at| usize::try_from(at.line()).ok());
-            self.error_at(line, explain(error.without_snippet()))
+            let message = explain(error.without_snippet());
+            // The parser places an error in a grant at the grant's first line.
+            let key = message
+                .strip_prefix("unknown key `")
+                .and_then(|rest| rest.split('`').next());
+            let of_key = line.zip(key).and_then(|(first, key)| {
+                let mut lines = self.text.lines().skip(first.checked_sub(1)?);
+                Some(first + lines.position(|line| line.contains(&format!("{key}:")))?)
+            });
+            self.error_at(of_key.or(line), message)
         })
     }
 

@@ -37,7 +37,8 @@ impl Bound {
     /// Whether a scalar, or each item of a list, meets the bound.
     pub(crate) fn admits(&self, value: Json<'_>) -> bool {
         if let Some(items) = value.as_array() {
-            return items.into_iter().all(|item| self.admits(item));
+            // A backend may take an empty list for an absent argument, and use its own default.
+            return !items.is_empty() && items.into_iter().all(|item| self.admits(item));
         }
         value
             .as_scalar()

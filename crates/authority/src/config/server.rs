@@ -141,6 +141,10 @@ impl Loader<'_> {
             Some((_, text)) => Source::new(format!("the bundled profile {name}"), text),
             None if name.contains(['/', '.']) => {
                 let path = self.path(name);
+                if !path.is_file() {
+                    let why = format!("there is no profile at {}", quoted(name));
+                    return Err(self.source.mistake(Mistake::new(name, why)));
+                }
                 self.protected.push(path.clone());
                 Source::read(&path)?
             }

@@ -29,7 +29,7 @@ pub(super) fn recognise(server: &mut Server, places: &Places) {
     let Some((position, profile)) = candidates
         .enumerate()
         .filter_map(|(at, word)| Some((at, profile_of(word)?)))
-        .last()
+        .next_back()
     else {
         return;
     };
