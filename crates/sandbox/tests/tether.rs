@@ -99,6 +99,7 @@ fn program(argv: &[&str]) -> Program {
         argv: argv.iter().map(Into::into).collect(),
         directory: "/".into(),
         environment: vec![("PATH".into(), "/usr/bin:/bin".into())],
+        view: None,
     }
 }
 

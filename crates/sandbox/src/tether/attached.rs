@@ -1,17 +1,20 @@
 //! A tethered command that has the user's terminal.
 
 use std::io::{self, IsTerminal};
+use std::net::TcpListener;
 
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::process::Child;
 
 use super::signals::{self, Shield};
-use super::{Signal, Tether, supervisor};
+use super::{Signal, Started, supervisor};
 
 /// Ends the command and its descendants when dropped.
 #[must_use = "dropping this ends the command"]
 pub struct Attached {
+    /// One for each of [`View::ports`](crate::View::ports), in order, and non-blocking.
+    pub listeners: Vec<TcpListener>,
     lifeline: UnixStream,
     supervisor: Child,
     _interrupts: Shield,
@@ -19,13 +22,14 @@ pub struct Attached {
 }
 
 impl Attached {
-    pub(super) fn start(spawn: impl FnOnce() -> io::Result<Tether>) -> io::Result<Self> {
+    pub(super) fn start(spawn: impl FnOnce() -> io::Result<Started>) -> io::Result<Self> {
         // The terminal signals the whole group, but what a key does is for the command to decide.
         let interrupts = Shield::against(&[Signal::INT, Signal::QUIT]);
         let suspension = Shield::against(&[Signal::TSTP]);
-        let tether = spawn()?;
+        let (tether, listeners) = spawn()?;
         tether.lifeline.set_nonblocking(true)?;
         Ok(Attached {
+            listeners,
             lifeline: UnixStream::from_std(tether.lifeline)?,
             supervisor: tether.supervisor,
             _interrupts: interrupts,
@@ -52,14 +56,16 @@ impl Attached {
     }
 
     fn follow_into_suspension(&mut self, cause: i32) {
-        // Away from a terminal, SIGSTOP comes from a tool that would only resume the command.
-        let by_user = cause == Signal::TSTP.as_raw()
-            || (cause == Signal::STOP.as_raw() && io::stdin().is_terminal());
-        if by_user {
+        if is_by_user(cause, io::stdin().is_terminal()) {
             self.suspension = None;
             signals::suspend();
             self.suspension = Some(Shield::against(&[Signal::TSTP]));
             self.signal(Signal::CONT);
         }
     }
+}
+
+/// Away from a terminal, SIGSTOP comes from a tool that would only resume the command.
+pub(super) fn is_by_user(cause: i32, on_terminal: bool) -> bool {
+    cause == Signal::TSTP.as_raw() || (cause == Signal::STOP.as_raw() && on_terminal)
 }

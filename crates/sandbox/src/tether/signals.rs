@@ -45,22 +45,38 @@ impl Drop for Shield {
     }
 }
 
-/// A socket that becomes readable whenever a child changes state. Only the first call's works.
-pub(super) fn child_events() -> io::Result<UnixStream> {
+/// A socket that is sent the number of each of these signals. Only the first call's works.
+pub(super) fn events(signals: &[Signal]) -> io::Result<UnixStream> {
     static WRITER: OnceLock<UnixStream> = OnceLock::new();
-    extern "C" fn on_child_event(_: c_int) {
+    extern "C" fn on_signal(number: c_int) {
         if let Some(writer) = WRITER.get() {
             // If the socket is full, the reader has been woken already.
-            let _ = rustix::io::write(writer, &[0]);
+            let _ = rustix::io::write(writer, &[number as u8]);
         }
     }
     let (reader, writer) = UnixStream::pair()?;
     reader.set_nonblocking(true)?;
     writer.set_nonblocking(true)?;
     WRITER.get_or_init(|| writer);
-    // SAFETY: the handler makes one atomic load and one `write`, both async-signal-safe.
-    unsafe { set_disposition(Signal::CHILD, on_child_event as *const () as sighandler_t) };
+    for &signal in signals {
+        // SAFETY: the handler makes one atomic load and one `write`, both async-signal-safe.
+        unsafe { set_disposition(signal, on_signal as *const () as sighandler_t) };
+    }
     Ok(reader)
+}
+
+/// Runs `work` with a signal ignored. Safe between fork and exec if `work` is.
+#[cfg(target_os = "linux")]
+pub(super) fn ignoring<T>(signal: Signal, work: impl FnOnce() -> T) -> T {
+    if disposition(signal) != libc::SIG_DFL {
+        return work();
+    }
+    // SAFETY: ignoring a signal runs none of our code.
+    unsafe { set_disposition(signal, libc::SIG_IGN) };
+    let outcome = work();
+    // SAFETY: nor does the default action.
+    unsafe { set_disposition(signal, libc::SIG_DFL) };
+    outcome
 }
 
 /// Stops this process as Ctrl-Z would, and returns once it has been continued.
@@ -81,7 +97,7 @@ fn disposition(signal: Signal) -> sighandler_t {
 
 /// # Safety
 ///
-/// `handler` must be `SIG_DFL` or the address of an async-signal-safe `extern "C" fn(c_int)`.
+/// `handler` must be `SIG_DFL`, `SIG_IGN` or the address of an async-signal-safe `extern "C" fn(c_int)`.
 unsafe fn set_disposition(signal: Signal, handler: sighandler_t) {
     // SAFETY: all zeroes is a valid `sigaction` with an empty mask, and the caller vouches for the
     // handler. The call can only fail for a signal that cannot be caught.
