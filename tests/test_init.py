@@ -6,6 +6,9 @@ import subprocess
 
 import pytest
 
+from harness.backends import StdioMock
+from harness.mock_server import Script
+
 
 def test_the_starting_policy_is_the_project_folder_without_its_env_files(project):
     project.write("notes.md", "notes")
@@ -49,7 +52,8 @@ def test_an_existing_configuration_is_left_alone(project):
     ],
 )
 def test_a_hosts_servers_are_imported_and_not_started(project, file, key):
-    local, remote = project.mock("local", "stdio"), project.mock("remote")
+    # A confined server can keep its log only where the run may write.
+    local, remote = StdioMock(Script("local"), project.root), project.mock("remote")
     program, *arguments = local.settings["command"]
     servers = {"local": {"command": program, "args": arguments}, "remote": remote.settings}
     toml = "".join(
@@ -63,7 +67,7 @@ def test_a_hosts_servers_are_imported_and_not_started(project, file, key):
     assert (local.started, remote.messages) == (False, [])
 
     project.serve()
-    listing = project.start({"read": "file:./**"}).request("tools/list").result
+    listing = project.start({"write": "file:./**"}).request("tools/list").result
     assert not listing.get("_meta", {}).get("bailiwick/unavailable")
     assert local.received("tools/list")
     assert remote.received("tools/list")
@@ -214,7 +218,7 @@ def test_odd_arguments_and_settings_reach_the_server_unchanged(project):
     imported(project, odd=entry)
 
     project.serve()
-    project.start({"read": "file:./**"}).request("tools/list")
+    project.start({"write": "file:./**"}).request("tools/list")
 
     assert project.read("seen").split("\0")[:-1] == ["null", *words]
 

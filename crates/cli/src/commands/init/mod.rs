@@ -4,6 +4,7 @@ mod entry;
 mod hosts;
 mod packages;
 mod places;
+mod registries;
 mod secrets;
 mod server;
 mod summary;
@@ -42,7 +43,11 @@ pub(super) fn init(common: &Common) -> Result<()> {
     for server in packages::defaults(&summary.servers, &places) {
         summary.add(server);
     }
-    create(path, &yaml::configuration(&summary.servers))?;
+    summary.registries = registries::find(&places);
+    create(
+        path,
+        &yaml::configuration(&summary.servers, &summary.registries),
+    )?;
     show(common.json, &summary, Summary::page)
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use bailiwick_authority::CONFIG_FILE;
 use serde::Serialize;
 
+use super::registries::Registries;
 use super::server::{Server, stem};
 use crate::output::{BOLD, DIM, GOOD, PLAIN, Page, WARN, count};
 
@@ -12,6 +13,7 @@ use crate::output::{BOLD, DIM, GOOD, PLAIN, Page, WARN, count};
 pub(super) struct Summary {
     config: String,
     pub(super) servers: Vec<Server>,
+    pub(super) registries: Registries,
     skipped: Vec<Skipped>,
     next: String,
 }
@@ -34,6 +36,7 @@ impl Summary {
         Summary {
             config,
             servers: Vec::new(),
+            registries: Registries::new(),
             skipped: Vec::new(),
             next,
         }
@@ -126,13 +129,19 @@ impl Summary {
                 vec![(WARN, what), (PLAIN, reason.clone())]
             },
         );
+        let registries = self.registries.iter().flat_map(|(bundle, patterns)| {
+            patterns
+                .iter()
+                .map(|url| vec![(BOLD, (*bundle).to_owned()), (PLAIN, url.clone())])
+        });
         let total = count(self.servers.len() as u64, "server");
         let mut page = Page::default();
         page.line(
             GOOD,
-            format!("Wrote {} with {total}. Nothing was started.", self.config),
+            format!("Wrote {} with {total}. None was started.", self.config),
         );
         page.section("Servers", servers)
+            .section("Registries", registries)
             .section("Notes", notes)
             .section("Skipped", skipped);
         page.section(

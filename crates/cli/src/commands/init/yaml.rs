@@ -4,13 +4,19 @@ use std::collections::BTreeSet;
 
 use bailiwick_core::text::visible;
 
+use super::registries::Registries;
 use super::server::Server;
 
 const INTRODUCTION: &str = "\
 # What an agent run through Bailiwick can be granted. Relative paths start at this file.
 
 # The MCP servers behind the gateway. A profile says what each tool reads, writes or sends.
+# A `command` is confined to the run's grants; list what else it must reach under `needs`.
 servers:";
+
+const BUNDLES: &str = "
+# Where each toolchain may download from, when a run has its bundle (`--use cargo`).
+bundles:";
 
 const CEILING: &str = "
 policy:
@@ -18,7 +24,8 @@ policy:
   ceiling:
     - read: file:./**
     - write: file:./**
-    - delete: file:./**";
+    - delete: file:./**
+    - use: [python, node, cargo, git]";
 
 const NEVER_AND_AUTO: &str = "
   # Cut out of every grant.
@@ -38,9 +45,18 @@ const KEYWORDS: [&str; 12] = [
     "true", "false", "yes", "no", "y", "n", "on", "off", "null", "nan", "inf", "infinity",
 ];
 
-pub(super) fn configuration(servers: &[Server]) -> String {
+pub(super) fn configuration(servers: &[Server], registries: &Registries) -> String {
     let mut lines = vec![INTRODUCTION.to_owned()];
     lines.extend(servers.iter().flat_map(entry));
+    lines.extend((!registries.is_empty()).then(|| BUNDLES.to_owned()));
+    for (bundle, patterns) in registries {
+        lines.push(format!("  {bundle}:"));
+        lines.extend(
+            patterns
+                .iter()
+                .map(|url| format!("    - read: {}", scalar(url))),
+        );
+    }
     lines.push(CEILING.to_owned());
     for folder in servers
         .iter()
