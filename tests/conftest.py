@@ -1,10 +1,13 @@
 import re
+import tempfile
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, DATA, LEGACY, MODERN, PEERS, Project  # noqa: E402
+from harness.web import Web, make_certificate  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -19,6 +22,19 @@ def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("t"))
     yield project
     project.close()
+
+
+@pytest.fixture(params=["own account", "unprivileged"])
+def any_user(request):
+    """A project, once for the account that runs the tests and once for one with no privileges."""
+    # Not under pytest's own folder, which no other account can enter.
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(Path(folder).resolve())
+        if request.param == "unprivileged":
+            project.drop_privileges()
+        project.configure()
+        yield project
+        project.close()
 
 
 @pytest.fixture
@@ -43,3 +59,13 @@ def server_era(request):
 @pytest.fixture(params=["stdio", "http"])
 def transport(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def web_identity(tmp_path_factory):
+    return make_certificate(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture
+def web(project, web_identity):
+    return Web(project, web_identity)

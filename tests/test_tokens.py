@@ -6,7 +6,6 @@ import json
 import pytest
 
 from harness import LEGACY, Agent, Project, eventually
-from harness.waiting import eventually
 
 READ = {"read": "ticket:1"}
 

@@ -87,7 +87,8 @@ class StdioMock(Mock):
     def __init__(self, script, folder):
         self.log = folder / f"{script.name}.log"
         program = [sys.executable, "-IS", mock_server.__file__]
-        super().__init__(script.name, command=[*program, json.dumps(asdict(script)), str(self.log)])
+        command = [*program, json.dumps(asdict(script)), str(self.log)]
+        super().__init__(script.name, command=command, needs=[{"write": f"file:{self.log}"}])
 
     @property
     def started(self):

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import select
+import shutil
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ DATA = REPOSITORY / "tests/data"
 PEERS = REPOSITORY / ".peers"
 TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
 BINARY = Path(os.environ.get("BAILIWICK_BINARY", TARGET / "debug/bailiwick")).resolve()
+NOBODY = 65534
 
 
 @dataclass
@@ -82,9 +84,17 @@ class Project:
             "NO_COLOR": "1",
             "BAILIWICK_HOME": str(self.state),
         }
+        self.folder, self.binary, self.account = folder, BINARY, {}
         self.cleanup = contextlib.ExitStack()
         self.gateway = None
         self.numbers = itertools.count()
+
+    def drop_privileges(self):
+        """Makes `attempt` and all that builds on it run as a user with only the system's programs."""
+        self.env["PATH"] = "/usr/bin:/bin"
+        if os.geteuid() == 0:
+            self.binary = shutil.copy(BINARY, self.scratch)
+            self.account = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
     def close(self):
         self.cleanup.close()
@@ -163,8 +173,10 @@ class Project:
 
     def attempt(self, *arguments, cwd=None):
         """Runs a command with no terminal."""
+        if self.account:
+            subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", self.folder], check=True)
         done = subprocess.run(
-            [BINARY, *arguments],
+            [self.binary, *arguments],
             cwd=cwd or self.root,
             env=self.env,
             stdin=subprocess.DEVNULL,
@@ -172,6 +184,7 @@ class Project:
             text=True,
             timeout=DEADLINE,
             start_new_session=True,
+            **self.account,
         )
         assert "panicked" not in done.stderr, done.stderr
         return Outcome(done.returncode, done.stdout, done.stderr)
@@ -185,6 +198,12 @@ class Project:
         outcome = self.attempt(*arguments)
         assert outcome.status != 0, outcome.output
         return outcome
+
+    def shell(self, script, *grants, **fields):
+        """Runs a shell script as a confined agent that holds these grants."""
+        return self.attempt(
+            "run", *self.plan(*grants, **fields), "--yes", "--", "sh", "-ec", script
+        )
 
     def json(self, *arguments):
         return json.loads(self.succeeds(*arguments, "--json").stdout)

@@ -1,4 +1,7 @@
 # The reference git server: PyPI mcp-server-git
+needs:
+  - read: [file:~/.gitconfig, file:~/.config/git/config, file:~/.config/git/ignore]
+reads_around: .git
 tools:
   git_status:
     effects:

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use bailiwick_core::{Digest, Held, Manifest, Scope};
+use bailiwick_core::{Digest, Held, Manifest, Origin, Scope};
 use bailiwick_store::{Approval, ApprovalKind, ApprovalState, Authorized, Event};
 use bailiwick_store::{NewApproval, NewRun, Record, Run};
 
+use crate::config::model_grants;
 use crate::home::{TENANT, new_id};
 use crate::{Bearer, Config, Error, Home, Proposal, Review, TokenError, now};
 
@@ -149,9 +150,18 @@ impl Authority {
         }
         let (run, issued) = (new_id()?, now());
         let expires = issued + proposal.plan.ttl.millis();
-        let held = |(id, grant)| Held {
+        let planned = proposal
+            .plan
+            .grants
+            .iter()
+            .map(|grant| (proposal.origin_of(grant), grant.clone()));
+        let models = model_grants(&self.config.hosts)
+            .into_iter()
+            .filter(|_| !launch.advisory);
+        let grants = planned.chain(models.map(|grant| (Origin::Model, grant)));
+        let held = |(id, (origin, grant))| Held {
             id,
-            origin: proposal.origin.clone(),
+            origin,
             expires,
             grant,
         };
@@ -162,6 +172,7 @@ impl Authority {
             approver: consent.approver,
             intent: proposal.plan.intent.clone(),
             workflow: proposal.workflow.clone(),
+            bundles: proposal.plan.bundles.clone(),
             policy: self.config.policy.digest,
             servers: self
                 .config
@@ -171,12 +182,13 @@ impl Authority {
                 .collect(),
             parent: None,
             advisory: launch.advisory,
+            direct: match launch.advisory {
+                true => Vec::new(),
+                false => self.config.direct(&proposal.plan.grants),
+            },
             issued,
             expires,
-            grants: (1..)
-                .zip(proposal.plan.grants.iter().cloned())
-                .map(held)
-                .collect(),
+            grants: (1..).zip(grants).map(held).collect(),
         };
         let token = self.home.tokens.issue(
             &Bearer {

@@ -22,10 +22,14 @@ pub enum Error {
     },
     #[error("cannot resolve {}: {cause}", path.display())]
     Path { path: PathBuf, cause: io::Error },
+    #[error("cannot search {} for forbidden files, so nothing was started: {cause}; grant a smaller folder", folder.display())]
+    Unsearchable { folder: PathBuf, cause: io::Error },
     #[error("the system gave no random bytes: {0}")]
     Random(io::Error),
     #[error("`{0}` is not enforced by this version, so it is not accepted")]
     Unsupported(&'static str),
+    #[error("{0}")]
+    Bundle(String),
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]

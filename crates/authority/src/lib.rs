@@ -3,31 +3,37 @@
 #![forbid(unsafe_code)]
 
 mod authorize;
+mod bundles;
 mod config;
 mod disk;
 mod error;
 mod home;
 mod proposal;
+mod reach;
 mod report;
 mod review;
 mod runs;
 mod source;
 mod token;
+mod toolchain;
 mod why;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use authorize::{Authority, Consent, Launch, Started};
+pub use bundles::{known_registries, registry_pattern};
 pub use config::{BUNDLED_PROFILES, CONFIG_FILE, Config, Credential, MissingCredential, Secret};
-pub use config::{ServerConfig, Transport, find_program, is_server_name};
+pub use config::{HostConfig, ServerConfig, Transport, find_program, is_server_name};
 pub use disk::Disk;
 pub use error::Error;
 pub use home::Home;
 pub use proposal::{Proposal, Task};
+pub use reach::Footprint;
 pub use report::{DenialGroup, GrantUse, Report};
 pub use review::{CutLine, Line, NewConfiguration, Review};
 pub use source::{Source, SourceError};
 pub use token::{Bearer, TokenError};
+pub use toolchain::{is_launcher, launcher_environment};
 pub use why::{Explanation, Which};
 
 /// The time in Unix milliseconds.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use bailiwick_core::{Held, Resource};
+use bailiwick_core::{Held, Resource, Rules};
 use bailiwick_store::{Decision, Event, Run, Status, Verdict};
 use serde::Serialize;
 
@@ -44,6 +44,8 @@ pub struct GrantUse {
     pub truncated: bool,
     /// The grant's resources that no use fell under.
     pub unused: Vec<Resource>,
+    /// The agent could also use it through the kernel, which the gateway does not see.
+    pub unobserved: bool,
 }
 
 /// The refusals that had one tool and one reason.
@@ -65,6 +67,13 @@ impl Home {
             .iter()
             .map(|held| (held.id, held.into()))
             .collect();
+        let direct = Rules::new(manifest.direct.clone());
+        for (held, grant) in manifest.grants.iter().zip(grants.values_mut()) {
+            grant
+                .unused
+                .retain(|resource| !direct.covers(&held.grant.verb, resource));
+            grant.unobserved = grant.unused.len() < held.grant.resources.len();
+        }
         let mut denials = BTreeMap::new();
         let (mut allowed, mut denied, mut unsuccessful) = (0, 0, 0);
         self.store.each_record(&run.id, |seq, record| {
@@ -177,6 +186,7 @@ impl From<&Held> for GrantUse {
             used,
             truncated: false,
             unused,
+            unobserved: false,
         }
     }
 }

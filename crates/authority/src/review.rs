@@ -1,9 +1,12 @@
 //! What a person sees before approving a plan.
 
-use bailiwick_core::{Ceiling, Class, Grant, Prohibition, Resource};
+use std::path::Path;
+
+use bailiwick_core::{Ceiling, Class, Grant, Origin, Prohibition, Resource, Verb};
 use bailiwick_planner::intent;
 use serde::{Deserialize, Serialize};
 
+use crate::reach::start_up_needs;
 use crate::{Config, Launch, Proposal, Transport};
 
 /// A proposal in the terms that its approver needs. The text in it is not yet escaped.
@@ -18,23 +21,30 @@ pub struct Review {
     pub lifetime: String,
     /// The policy's `never` entries that bite into these grants.
     pub never: Vec<String>,
+    /// What a confined agent can read merely in order to start, besides the system's folders.
+    pub starts_with: Vec<String>,
+    /// The hosts that serve the agent's model, and so receive all that the run reads.
+    pub models: Vec<String>,
     pub advisory: bool,
     /// Present if approving also accepts a new or changed configuration.
     pub configuration: Option<NewConfiguration>,
 }
 
-/// One verb on one resource.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The verbs that one resource is granted on the same terms.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub verb: String,
     pub resource: String,
     pub limits: Vec<String>,
     pub enforced_by: String,
+    /// Why a confined agent can use this file grant only through the gateway's tools.
+    pub gateway_only: Option<String>,
     /// It can reach parties that the plan does not fix.
     pub open: bool,
     /// The intent never named it.
     pub unnamed: bool,
     pub from: Option<String>,
+    pub bundle: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,7 +56,7 @@ pub struct CutLine {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewConfiguration {
     pub path: String,
-    /// Each server, with what it starts or contacts.
+    /// Each server and host, with what it starts or contacts.
     pub servers: Vec<(String, String)>,
     /// What it will approve without asking.
     pub auto: Vec<String>,
@@ -55,11 +65,26 @@ pub struct NewConfiguration {
 impl Config {
     pub(crate) fn review(&self, proposal: &Proposal, launch: &Launch, is_accepted: bool) -> Review {
         let plan = &proposal.plan;
+        let direct = bailiwick_core::Rules::new(self.direct(&plan.grants));
         let (mut can, mut must_ask) = (Vec::new(), Vec::new());
         for grant in &plan.grants {
             for resource in &grant.resources {
-                let (line, asks) = self.line(&plan.intent, grant, resource);
-                if asks { &mut must_ask } else { &mut can }.push(line);
+                let (mut line, asks) = self.line(&plan.intent, grant, resource);
+                if !launch.advisory && resource.kind() == "file" {
+                    match self.kernel_holds(grant, resource, &plan.grants) {
+                        Err(why)
+                            if grant.limits.restricts()
+                                || !direct.covers(&grant.verb, resource) =>
+                        {
+                            line.gateway_only = Some(why.to_owned())
+                        }
+                        _ => line.enforced_by = "kernel, gateway".to_owned(),
+                    }
+                }
+                if let Origin::Bundle(name) = proposal.origin_of(grant) {
+                    self.credit_bundle(&mut line, grant, resource, &name);
+                }
+                add(if asks { &mut must_ask } else { &mut can }, line);
             }
         }
         let cut = proposal.cuts.iter().map(|cut| CutLine {
@@ -79,6 +104,16 @@ impl Config {
                 .any(bites)
                 .then(|| format!("{verb} {}", self.shorten(pattern)))
         });
+        let needed = (!launch.advisory)
+            .then(|| start_up_needs(&launch.command))
+            .into_iter()
+            .flatten();
+        let starts_with =
+            needed.filter_map(|path| Some(self.shorten(&Resource::path(path.to_str()?).ok()?)));
+        let models = self
+            .hosts
+            .values()
+            .filter(|host| host.is_model && !launch.advisory);
         Review {
             intent: plan.intent.clone(),
             workflow: proposal.workflow.clone(),
@@ -88,9 +123,26 @@ impl Config {
             cut: cut.collect(),
             lifetime: plan.ttl.to_string(),
             never: never.collect(),
+            starts_with: starts_with.collect(),
+            models: models.filter_map(|host| host.resource.host()).collect(),
             advisory: launch.advisory,
             configuration: (!is_accepted).then(|| self.summary()),
         }
+    }
+
+    /// A toolchain's many folders are not worth a line each.
+    fn credit_bundle(&self, line: &mut Line, grant: &Grant, resource: &Resource, bundle: &str) {
+        let is_elsewhere = resource
+            .root_path()
+            .is_some_and(|path| !Path::new(&path).starts_with(&self.directory));
+        if grant.verb == Verb::Read
+            && is_elsewhere
+            && !self.bundles.is_extended_by(bundle, resource)
+        {
+            line.resource = format!("the installed {bundle} toolchain");
+        }
+        line.unnamed = false;
+        line.bundle = Some(bundle.to_owned());
     }
 
     /// The line, and whether each use needs a person.
@@ -105,6 +157,7 @@ impl Config {
             for above in ceiling.limits_on(&grant.on(vec![resource.clone()])) {
                 let above = bailiwick_core::Limits {
                     links: false,
+                    private: false,
                     ..above.clone()
                 };
                 let new: Vec<_> = above
@@ -117,15 +170,17 @@ impl Config {
             }
         }
         let observes = self.policy.vocabulary.class(&grant.verb, resource) == Class::Observe;
-        let is_names_only = observes && grant.verb == bailiwick_core::Verb::List;
+        let is_names_only = observes && grant.verb == Verb::List;
         let line = Line {
             verb: grant.verb.to_string(),
             resource: self.shorten(resource),
             limits,
             enforced_by: "gateway".to_owned(),
+            gateway_only: None,
             open: self.policy.vocabulary.is_open(&grant.verb, resource),
             unnamed: !is_names_only && !intent::names(intent, resource, &self.context()),
             from: grant.from.clone(),
+            bundle: None,
         };
         (line, asks)
     }
@@ -141,17 +196,30 @@ impl Config {
                 Transport::Stdio { command, env } => {
                     // Values may be secrets, but a name such as LD_PRELOAD is worth seeing.
                     let names: String = env.keys().map(|name| format!("{name}=… ")).collect();
-                    format!("starts {names}{}", command.join(" "))
+                    let unconfined = if entry.sandbox { "" } else { ", unconfined" };
+                    let needs = entry
+                        .needs
+                        .iter()
+                        .map(|need| format!(", may {}", self.shorten_grant(need)));
+                    format!(
+                        "starts {names}{}{unconfined}{}",
+                        command.join(" "),
+                        String::from_iter(needs)
+                    )
                 }
             };
             what.extend(
                 entry
                     .credential
                     .iter()
-                    .map(|credential| format!(", with ${}", credential.env)),
+                    .map(|credential| format!(", with {credential}")),
             );
             (name.clone(), what)
         });
+        let hosts = self
+            .hosts
+            .iter()
+            .map(|(name, host)| (name.clone(), host.summary()));
         let grants = self
             .auto
             .rules
@@ -164,12 +232,12 @@ impl Config {
             .map(|name| format!("workflow {name}"));
         NewConfiguration {
             path: self.path.clone(),
-            servers: servers.collect(),
+            servers: servers.chain(hosts).collect(),
             auto: grants.chain(workflows).collect(),
         }
     }
 
-    fn shorten(&self, resource: &Resource) -> String {
+    pub(crate) fn shorten(&self, resource: &Resource) -> String {
         resource.shortened(&self.directory, self.home.as_deref())
     }
 
@@ -181,5 +249,24 @@ impl Config {
                 .map(|resource| self.shorten(resource))
                 .collect())
             .to_string()
+    }
+}
+
+/// Adds a line, or only its verb if a recent one says the same of the same resource.
+fn add(lines: &mut Vec<Line>, line: Line) {
+    const NEARBY: usize = 16;
+    let is_twin = |held: &&mut Line| {
+        held.resource == line.resource
+            && **held
+                == Line {
+                    verb: held.verb.clone(),
+                    from: held.from.clone(),
+                    ..line.clone()
+                }
+    };
+    match lines.iter_mut().rev().take(NEARBY).find(is_twin) {
+        Some(held) if held.verb.split(", ").any(|verb| verb == line.verb) => {}
+        Some(held) => held.verb = format!("{}, {}", held.verb, line.verb),
+        None => lines.push(line),
     }
 }

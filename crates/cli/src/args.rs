@@ -70,6 +70,8 @@ pub(crate) enum Command {
     },
     /// Explain a decision: by default, the latest refusal
     Why(WhyArgs),
+    /// Check that this machine can confine a run, and that the configuration can work
+    Doctor,
     /// Work with the record
     #[command(subcommand)]
     Audit(Audit),
@@ -91,6 +93,9 @@ pub(crate) struct TaskArgs {
     /// Give a workflow's parameter a value
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, conflicts_with = "intent")]
     set: Vec<(String, String)>,
+    /// Add a bundle of grants: python, node, cargo, git, or one of the configuration's
+    #[arg(long = "use", value_name = "NAME", value_delimiter = ',')]
+    pub(crate) bundles: Vec<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -119,6 +124,9 @@ pub(crate) struct StartArgs {
 pub(crate) struct RunArgs {
     #[command(flatten)]
     pub(crate) start: StartArgs,
+    /// Do not confine the agent or its servers. The run is advisory
+    #[arg(long)]
+    pub(crate) no_sandbox: bool,
     /// Pass one more environment variable to the agent
     #[arg(long, value_name = "NAME")]
     pub(crate) env: Vec<String>,
@@ -132,6 +140,9 @@ pub(crate) struct ServeArgs {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411", value_parser = address)]
     pub(crate) listen: SocketAddr,
+    /// Do not confine stdio servers
+    #[arg(long)]
+    pub(crate) no_sandbox: bool,
 }
 
 #[derive(Debug, clap::Args)]

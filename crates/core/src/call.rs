@@ -6,7 +6,7 @@ use std::{fmt, io};
 use crate::json::{Json, Object};
 use crate::profile::Filter;
 use crate::resource::{ANY, Filled};
-use crate::{Class, Files, Resource, Step, Verb};
+use crate::{Class, Files, Requester, Resource, Step, Verb};
 
 /// What an agent asked for, with everything that it would do. Only lowering makes one.
 #[derive(Debug)]
@@ -37,6 +37,11 @@ pub enum Operation<'a> {
         server: &'a str,
         uri: &'a str,
     },
+    /// Its URL is the resource of its effects.
+    Http {
+        method: &'a str,
+        by: Requester<'a>,
+    },
 }
 
 impl<'a> Call<'a> {
@@ -62,11 +67,12 @@ impl<'a> Call<'a> {
         &self.effects
     }
 
-    /// Whether it neither changes nor sends anything.
-    pub fn only_observes(&self) -> bool {
-        self.effects
-            .iter()
-            .all(|effect| effect.class == Class::Observe)
+    /// Whether it changes nothing, and sends no more than a request to read.
+    pub fn only_reads(&self) -> bool {
+        let is_request = matches!(self.operation, Operation::Http { .. });
+        self.effects.iter().all(|effect| {
+            effect.class == Class::Observe || (is_request && effect.verb == Verb::Read)
+        })
     }
 }
 

@@ -40,8 +40,18 @@ impl Rules {
             .iter()
             .filter(|setting| setting.contains(resource));
         !whole.is_empty()
+            && !self.bars_address(verb, resource)
             && (matches!(verb, Verb::Read | Verb::List | Verb::Exec)
                 || named.all(|setting| whole.iter().any(|entry| setting.contains(entry.pattern))))
+    }
+
+    /// A grant that names an internal address allows more than a wildcard around it does.
+    fn bars_address(&self, verb: &Verb, resource: &Resource) -> bool {
+        resource.names_internal_address()
+            && !self
+                .narrowest(verb, resource)
+                .iter()
+                .all(Entry::opens_internal)
     }
 
     /// The limits that these rules put on some use of `grant`.
@@ -56,6 +66,11 @@ impl Rules {
         let mut cuts = Vec::new();
         let mut kept = grant.on(Vec::new());
         for resource in &grant.resources {
+            if self.bars_address(&grant.verb, resource) {
+                let why = "the ceiling neither names this address nor allows `private`";
+                cuts.push(Cut::new(grant.on(vec![resource.clone()]), why));
+                continue;
+            }
             if self.covers(&grant.verb, resource) {
                 kept.resources.push(resource.clone());
                 continue;
@@ -64,6 +79,12 @@ impl Rules {
             let patterns = allowed.flat_map(|outer| &outer.resources);
             let mut left: Vec<_> = patterns
                 .filter_map(|outer| resource.intersection(outer))
+                // Narrowing a wildcard to an internal address would open that address.
+                .filter(|left| {
+                    grant.limits.private
+                        || resource.names_internal_address()
+                        || !left.names_internal_address()
+                })
                 .collect();
             left.sort();
             left.dedup();
@@ -142,6 +163,7 @@ fn together_within(inner: &[&Limits], outer: &Limits) -> bool {
         let bounded = |(name, bound)| one.bounds.get(name).is_some_and(|mine| mine.implies(bound));
         (one.confirm || !outer.confirm)
             && (outer.links || !one.links)
+            && (outer.private || !one.private)
             && outer.bounds.iter().all(bounded)
     });
     each_within
@@ -190,6 +212,10 @@ fn lower_to(limits: &mut Limits, ceiling: &Limits) -> Vec<String> {
     if limits.links && !ceiling.links {
         limits.links = false;
         lowered.push("the ceiling does not allow `links`".to_owned());
+    }
+    if limits.private && !ceiling.private {
+        limits.private = false;
+        lowered.push("the ceiling does not allow `private`".to_owned());
     }
     lowered
 }

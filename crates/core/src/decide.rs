@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::rules::{Entry, Rule};
 use crate::{Call, Ceiling, Charge, Denial, Effect, Files, Filter, Grant, Policy};
-use crate::{Prohibition, Resource, Rules, Usage, Verb, Verified};
+use crate::{Operation, Prohibition, Requester, Resource, Rules, Usage, Verb, Verified};
 
 /// What one run may do: a verified manifest under the policy in force.
 #[derive(Debug)]
@@ -48,6 +48,8 @@ pub struct Terms {
     pub charges: Vec<Charge>,
     /// This must be taken out of the result.
     pub hidden: Option<Hidden>,
+    /// A web request may go to an internal address.
+    pub private: bool,
 }
 
 /// Names that a listing must not reveal.
@@ -124,6 +126,19 @@ impl Scope {
         self.rules.covers(verb, resource)
     }
 
+    /// Whether some request within `site` could be allowed. It permits nothing.
+    pub fn could_reach(&self, site: &Resource, by: Requester<'_>) -> bool {
+        let needs = match by {
+            Requester::Installer => return true,
+            Requester::Server { needs } => needs,
+            Requester::Agent => &[],
+        };
+        let grants = self.rules.grants().chain(needs);
+        grants
+            .flat_map(|grant| &grant.resources)
+            .any(|pattern| pattern.overlaps(site))
+    }
+
     /// Allows a call only if every one of its effects is covered.
     pub fn decide<'a>(&self, call: Call<'a>, facts: &Facts<'_>) -> Decision<'a> {
         match self.check(&call, facts) {
@@ -136,7 +151,14 @@ impl Scope {
         if facts.now >= self.manifest.expires {
             return Err(Denial::RunOver);
         }
-        let mut terms = Terms::default();
+        let requester = match call.operation {
+            Operation::Http { by, .. } => Some(by),
+            _ => None,
+        };
+        let mut terms = Terms {
+            private: requester.is_some(),
+            ..Terms::default()
+        };
         let mut needs: Vec<Grant> = Vec::new();
         let mut uses: Vec<(&Rule, &Effect)> = Vec::new();
         for (position, effect) in call.effects.iter().enumerate() {
@@ -144,6 +166,11 @@ impl Scope {
                 |rules| Rules::governing(rules, effect, facts.files).map_err(unwalkable(effect));
             let held = governing(&self.rules)?;
             self.check_prohibitions(call, effect, &held, facts.files, &mut terms.hidden)?;
+            if let Some(leave) = requester.and_then(|by| by.own_leave(effect, &self.policy)) {
+                terms.private &= leave?;
+                continue;
+            }
+            terms.private = terms.private && held.iter().all(Entry::opens_internal);
             if let Ceiling::Only(ceiling) = &self.policy.ceiling {
                 let above = governing(ceiling)?;
                 if above.is_empty() {
@@ -151,6 +178,7 @@ impl Scope {
                         effect: effect.to_string(),
                     });
                 }
+                terms.private = terms.private && above.iter().all(Entry::opens_internal);
                 uses.extend(above.iter().map(|entry| (entry.rule, effect)));
             }
             if held.is_empty() {

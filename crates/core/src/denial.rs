@@ -70,6 +70,8 @@ pub enum Denial {
     },
     #[error("The text links to {}, a host that this run does not name. Remove the link.", quoted(.host))]
     Link { host: String },
+    #[error("A package launcher may only download, so it may not {}.", visible(.effect))]
+    InstallerSends { effect: String },
     #[error("The grant {} needs a person to approve each use.", quoted(.grant))]
     Unconfirmed { grant: String },
 }
@@ -89,6 +91,7 @@ impl Denial {
             Denial::Exhausted { .. } => (Control::Access, "max_calls"),
             Denial::BadAmount { .. } | Denial::OverBudget { .. } => (Control::Access, "budget"),
             Denial::Link { .. } => (Control::Egress, "link"),
+            Denial::InstallerSends { .. } => (Control::Egress, "installer"),
             Denial::Unconfirmed { .. } => (Control::Approval, "confirm"),
         }
     }

@@ -31,6 +31,8 @@ pub struct Limits {
     pub confirm: bool,
     /// Text that it sends may link to any host.
     pub links: bool,
+    /// Its hosts may be at loopback, private and link-local addresses.
+    pub private: bool,
 }
 
 impl Limits {
@@ -57,11 +59,15 @@ impl Limits {
             .iter()
             .map(|(name, most)| format!("{name} totals at most {most}"));
         let links = self.links.then(|| "text may link anywhere".to_owned());
+        let private = self
+            .private
+            .then(|| "may reach private addresses".to_owned());
         calls
             .into_iter()
             .chain(bounds)
             .chain(budget)
             .chain(links)
+            .chain(private)
             .collect()
     }
 }
@@ -105,6 +111,7 @@ impl<R: Serialize> Serialize for Grant<R> {
             budget,
             confirm,
             links,
+            private,
         } = &self.limits;
         let mut map = serializer.serialize_map(None)?;
         match self.resources.as_slice() {
@@ -120,7 +127,7 @@ impl<R: Serialize> Serialize for Grant<R> {
         if !budget.is_empty() {
             map.serialize_entry("budget", budget)?;
         }
-        for (flag, _) in [("confirm", confirm), ("links", links)]
+        for (flag, _) in [("confirm", confirm), ("links", links), ("private", private)]
             .iter()
             .filter(|(_, on)| **on)
         {
@@ -133,7 +140,15 @@ impl<R: Serialize> Serialize for Grant<R> {
     }
 }
 
-const KEYS: [&str; 6] = ["where", "max_calls", "budget", "confirm", "links", "from"];
+const KEYS: [&str; 7] = [
+    "where",
+    "max_calls",
+    "budget",
+    "confirm",
+    "links",
+    "private",
+    "from",
+];
 
 impl<'de, R: Deserialize<'de>> Deserialize<'de> for Grant<R> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -159,6 +174,7 @@ impl<'de, R: Deserialize<'de>> Visitor<'de> for GrantVisitor<R> {
                 "budget" => limits.budget = filled(&key, map.next_value()?)?,
                 "confirm" => limits.confirm = map.next_value()?,
                 "links" => limits.links = map.next_value()?,
+                "private" => limits.private = map.next_value()?,
                 "from" => from = Some(map.next_value()?),
                 _ if rule.is_some() => return Err(second_verb(&key, KEYS)),
                 verb => {

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address;
 mod amount;
 mod bound;
 mod call;
@@ -15,6 +16,7 @@ mod denial;
 mod digest;
 mod envelope;
 mod grant;
+mod http;
 mod index;
 pub mod json;
 mod limits;
@@ -30,6 +32,7 @@ mod tests;
 pub mod text;
 mod verb;
 
+pub use address::AddressClass;
 pub use amount::{Amount, NotAnAmount};
 pub use bound::{Bound, Shape};
 pub use call::{Call, Effect, Operation};
@@ -39,13 +42,14 @@ pub use denial::{Control, Denial};
 pub use digest::Digest;
 pub use envelope::{Envelope, PublicKey, SignatureError, SigningKey};
 pub use grant::{Grant, Limits};
+pub use http::{HttpRequest, Requester};
 pub use limits::{Charge, Usage};
 pub use manifest::{Held, MANIFEST_TYPE, Manifest, ManifestError, Origin, Verified};
 pub use plan::{Lifetime, Plan};
 pub use policy::{Ceiling, Policy, Prohibition};
 pub use profile::{EffectRule, Filter, MAX_EFFECTS, Profile, ProfileError, RelativePaths};
 pub use profile::{Server, Tool, Trust, Unreadable};
-pub use resource::{Context, Files, MAX_RESOURCE_BYTES, Resource, ResourceError, Step, Template};
+pub use resource::{Context, Files, MAX_RESOURCE_BYTES, NameFilter, Resource, ResourceError, Site, Step, Template};
 pub use rules::Rules;
 pub use selector::Selector;
 pub use verb::{Class, Kind, Verb, Vocabulary};

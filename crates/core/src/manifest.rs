@@ -20,6 +20,9 @@ pub struct Manifest {
     pub approver: String,
     pub intent: String,
     pub workflow: Option<String>,
+    /// The bundles that it uses. Their grants are among `grants`.
+    #[serde(default)]
+    pub bundles: Vec<String>,
     pub policy: Digest,
     /// For each server, the digest of its definition and profile.
     pub servers: BTreeMap<String, Digest>,
@@ -27,6 +30,8 @@ pub struct Manifest {
     pub parent: Option<Digest>,
     /// The agent is not confined, so it could go around the gateway.
     pub advisory: bool,
+    /// What a confined agent can do through the kernel, where the gateway does not see it.
+    pub direct: Vec<Grant>,
     pub issued: u64,
     pub expires: u64,
     pub grants: Vec<Held>,
@@ -49,6 +54,9 @@ pub enum Origin {
     Intent,
     Plan,
     Workflow,
+    Bundle(String),
+    /// A host with `role: model`, which every confined agent may use.
+    Model,
 }
 
 /// A manifest whose signature was checked. There is no other way to get one.

@@ -14,6 +14,9 @@ use crate::text::quoted;
 pub struct Plan {
     pub intent: String,
     pub ttl: Lifetime,
+    /// The bundles that it uses. Once it is proposed, their grants are among `grants`.
+    #[serde(default, rename = "use", skip_serializing_if = "Vec::is_empty")]
+    pub bundles: Vec<String>,
     pub grants: Vec<Grant>,
 }
 

@@ -122,6 +122,7 @@ impl Policy {
             Plan {
                 intent: plan.intent.clone(),
                 ttl: plan.ttl.min(self.max_ttl),
+                bundles: plan.bundles.clone(),
                 grants,
             },
             cuts,

@@ -1,24 +1,26 @@
 //! Reaching one configured server, with the credential that the gateway holds for it.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
-use bailiwick_authority::{Authority, Secret, ServerConfig, Transport};
-use bailiwick_mcp::upstream::{self, HttpEndpoint, Options, Pipes, Upstream};
+use bailiwick_authority::{Authority, Credential, Secret, ServerConfig, Transport};
+use bailiwick_mcp::upstream::{self, HttpEndpoint, Options, Upstream};
 use bailiwick_mcp::wire::List;
-use bailiwick_sandbox::{Piped, Program};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use bailiwick_sandbox::Program;
+use http::HeaderMap;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use tokio::time::Instant;
 
-use crate::{Secrets, inherited_environment};
+use crate::run::Run;
+use crate::{Gateway, Secrets, inherited_environment};
 
 /// A server as configured. One that is misconfigured fails its own calls and no others.
 pub(crate) struct Backend {
-    route: Result<Route, String>,
-    /// Present if one process or session serves all runs.
-    shared: Option<Arc<Connection>>,
+    route: OnceLock<Result<Route, String>>,
+    /// Used if one process or session serves all runs.
+    shared: OnceLock<Arc<Connection>>,
+    shared_changes: broadcast::Sender<List>,
 }
 
 enum Route {
@@ -40,36 +42,58 @@ impl Backend {
         secrets: &Secrets,
         changes: &broadcast::Sender<List>,
     ) -> Backend {
-        let route = route(entry, &authority.config.directory, secrets).map_err(|cause| {
-            let problem = format!("server `{}` is unavailable: {cause}", entry.server.name);
-            log::warn!("{problem}");
-            problem
-        });
-        let mut backend = Backend {
-            route,
-            shared: None,
+        let backend = Backend {
+            route: OnceLock::new(),
+            shared: OnceLock::new(),
+            shared_changes: changes.clone(),
         };
-        backend.shared = entry
-            .shared
-            .then(|| backend.connect(entry, changes).ok())
-            .flatten();
+        // A missing credential is reported at once, but a command waits until it is needed.
+        if !entry.credential.iter().any(Credential::runs_a_command) {
+            let _ = backend.route(entry, authority, secrets);
+        }
         backend
     }
 
-    /// A connection for one run. Nothing starts until it is used.
-    pub(crate) fn connect(
+    fn route(
         &self,
         entry: &ServerConfig,
-        changes: &broadcast::Sender<List>,
-    ) -> Result<Arc<Connection>, String> {
-        if let Some(shared) = &self.shared {
-            return Ok(Arc::clone(shared));
-        }
-        let transport = match self.route.as_ref().map_err(String::clone)? {
+        authority: &Authority,
+        secrets: &Secrets,
+    ) -> Result<&Route, String> {
+        let find = || {
+            route(entry, &authority.config.directory, secrets).map_err(|cause| {
+                let problem = format!("server `{}` is unavailable: {cause}", entry.server.name);
+                log::warn!("{problem}");
+                problem
+            })
+        };
+        self.route.get_or_init(find).as_ref().map_err(String::clone)
+    }
+
+    /// A connection for one run. Nothing starts until it is used.
+    pub(crate) fn connect(&self, gateway: &Gateway, run: &Arc<Run>, entry: &ServerConfig) -> Result<Arc<Connection>, String> {
+        let route = self.route(entry, &gateway.authority, &gateway.secrets)?;
+        Ok(match entry.shared {
+            true => Arc::clone(self.shared.get_or_init(|| route.connect(gateway, None, entry, &self.shared_changes))),
+            false => route.connect(gateway, Some(Arc::downgrade(run)), entry, &run.changes),
+        })
+    }
+}
+
+impl Route {
+    fn connect(&self, gateway: &Gateway, run: Option<Weak<Run>>, entry: &ServerConfig, changes: &broadcast::Sender<List>) -> Arc<Connection> {
+        let transport = match self {
             Route::Endpoint(endpoint) => upstream::Transport::Http(endpoint.clone()),
             Route::Program(program) => {
-                let program = Arc::clone(program);
-                upstream::Transport::Stdio(Box::new(move || launch(&program)))
+                let (gateway, name, program) = (gateway.itself.clone(), entry.server.name.clone(), Arc::clone(program));
+                upstream::Transport::Stdio(Box::new(move || {
+                    let (gateway, run, name, program) = (gateway.upgrade(), run.clone(), name.clone(), Program::clone(&program));
+                    Box::pin(async move {
+                        let run = run.map_or_else(|| gateway.as_ref()?.any_run(), |run| run.upgrade());
+                        let (gateway, run) = gateway.zip(run).ok_or_else(|| io::Error::other("the run has ended"))?;
+                        gateway.launch_server(run, name, program).await
+                    })
+                }))
             }
         };
         let options = Options {
@@ -77,10 +101,10 @@ impl Backend {
             timeout: entry.timeout.into(),
             changes: changes.clone(),
         };
-        Ok(Arc::new(Connection {
+        Arc::new(Connection {
             upstream: Upstream::new(transport, options),
             awaited_since: Mutex::default(),
-        }))
+        })
     }
 }
 
@@ -102,39 +126,22 @@ fn route(
             environment.extend(env.iter().map(|(name, value)| (name.into(), value.into())));
             environment
                 .extend(credential.map(|(credential, secret)| {
-                    ((&credential.env).into(), secret.expose().into())
+                    (credential.variable().into(), secret.expose().into())
                 }));
             let argv = command.iter().map(Into::into).collect();
             Route::Program(Arc::new(Program {
                 argv,
                 directory: directory.into(),
                 environment,
+                view: None,
             }))
         }
         Transport::Http(url) => {
             let mut headers = HeaderMap::new();
             if let Some((credential, secret)) = credential {
-                let (name, value) = credential.header(&secret);
-                let mut value = HeaderValue::try_from(value)?;
-                value.set_sensitive(true);
-                headers.insert(HeaderName::try_from(name)?, value);
+                headers.extend([secrets.header(credential, &secret)?]);
             }
             Route::Endpoint(HttpEndpoint::new(url.clone(), headers)?)
         }
-    })
-}
-
-fn launch(program: &Program) -> io::Result<Pipes> {
-    let Piped {
-        stdin,
-        stdout,
-        stderr,
-        tether,
-    } = program.spawn_piped()?;
-    Ok(Pipes {
-        stdin,
-        stdout,
-        stderr,
-        guard: Box::new(tether),
     })
 }

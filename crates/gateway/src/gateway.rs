@@ -25,6 +25,9 @@ const SWEEP_EVERY: usize = 20;
 pub struct Gateway {
     pub(crate) authority: Arc<Authority>,
     pub(crate) secrets: Secrets,
+    pub(crate) itself: Weak<Gateway>,
+    pub(crate) confines_servers: bool,
+    pub(crate) proxies: crate::egress::Shared,
     audience: String,
     backends: BTreeMap<String, Backend>,
     known: RwLock<Known>,
@@ -43,6 +46,7 @@ impl Gateway {
         authority: Arc<Authority>,
         audience: String,
         secrets: Secrets,
+        confines_servers: bool,
     ) -> Result<Arc<Gateway>, Error> {
         let (shared_changes, changes) = broadcast::channel(16);
         let backend = |(name, entry): (&String, _)| {
@@ -53,11 +57,14 @@ impl Gateway {
         };
         let backends = authority.config.servers.iter().map(backend).collect();
         let seen = authority.home.store.latest_change()?;
-        let gateway = Arc::new(Gateway {
+        let gateway = Arc::new_cyclic(|itself| Gateway {
+ itself: itself.clone(),
+confines_servers,
             authority,
             secrets,
             audience,
             backends,
+            proxies: Default::default(),
             known: RwLock::default(),
         });
         tokio::spawn(watch(Arc::downgrade(&gateway), seen));
@@ -114,21 +121,21 @@ impl Gateway {
         self.authority.home.store.flush().await;
     }
 
+    pub(crate) fn knows_token(&self, token: &str) -> bool {
+        self.known.read().tokens.contains_key(token)
+    }
+
     pub(crate) fn server(&self, name: &str) -> Option<&ServerConfig> {
         self.authority.config.servers.get(name)
     }
 
-    pub(crate) fn connection(
-        &self,
-        run: &Run,
-        entry: &ServerConfig,
-    ) -> Result<Arc<Connection>, String> {
-        run.connection(
-            entry,
-            self.backends
-                .get(&entry.server.name)
-                .ok_or("there is no such server")?,
-        )
+    pub(crate) fn connection(&self, run: &Arc<Run>, entry: &ServerConfig) -> Result<Arc<Connection>, String> {
+        let backend = self.backends.get(&entry.server.name).ok_or("there is no such server")?;
+        run.connection(&entry.server.name, || backend.connect(self, run, entry))
+    }
+
+    pub(crate) fn any_run(&self) -> Option<Arc<Run>> {
+        self.known.read().runs.values().find(|run| !run.is_over()).cloned()
     }
 
     fn catch_up(&self, seen: u64) -> Result<u64, Error> {

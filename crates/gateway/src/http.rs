@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::Gateway;
 
@@ -21,25 +21,17 @@ const IDLE_LIMIT: Duration = Duration::from_secs(300);
 impl Gateway {
     /// Serves `/mcp` and `/mcp/SERVER` until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Infallible {
+        self.proxies.listeners.add_endpoint(&listener);
         let front = Front::new(self);
         loop {
-            let stream = match listener.accept().await {
-                Ok((stream, _)) => stream,
-                Err(error) => {
-                    log::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                }
-            };
+            let stream = accept(&listener).await;
             let front = front.clone();
             tokio::spawn(async move {
-                let _ = stream.set_nodelay(true);
-                let mut server = http1::Builder::new();
-                server
-                    .timer(TokioTimer::new())
-                    .header_read_timeout(IDLE_LIMIT);
                 let service = service_fn(|request| route(&front, request));
-                if let Err(error) = server.serve_connection(TokioIo::new(stream), service).await {
+                if let Err(error) = server()
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await
+                {
                     log::debug!("a connection ended: {error}");
                 }
             });
@@ -47,7 +39,30 @@ impl Gateway {
     }
 }
 
-async fn route(
+pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                return stream;
+            }
+            Err(error) => {
+                log::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+pub(crate) fn server() -> http1::Builder {
+    let mut server = http1::Builder::new();
+    server
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_LIMIT);
+    server
+}
+
+pub(crate) async fn route(
     front: &Front<Gateway>,
     request: Request<Incoming>,
 ) -> Result<Response<Body>, Infallible> {

@@ -4,9 +4,11 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod egress;
 mod environment;
 mod gateway;
 mod http;
+mod launch;
 mod mcp;
 mod mediate;
 mod run;
@@ -14,4 +16,5 @@ mod secrets;
 
 pub use environment::inherited_environment;
 pub use gateway::Gateway;
+pub use launch::Agent;
 pub use secrets::Secrets;

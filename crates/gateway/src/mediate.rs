@@ -80,7 +80,7 @@ impl Gateway {
                         revision: standing.revision,
                         record: &Record { time, event },
                         charges: charges(run, &permit),
-                        durable: !permit.call().only_observes(),
+                        durable: !permit.call().only_reads(),
                     };
                     match store.commit(commit).await {
                         Ok(decision) => {

@@ -1,15 +1,16 @@
 //! A run, as this gateway holds it in memory.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use bailiwick_authority::{Authority, Error, ServerConfig, now};
+use bailiwick_authority::{Authority, Error, now};
 use bailiwick_core::{Scope, Usage};
 use bailiwick_mcp::wire::List;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{broadcast, watch};
 
-use crate::backend::{Backend, Connection};
+use crate::backend::Connection;
+use crate::egress::Egress;
 
 /// A live run. What it knows may lag behind the store, whose commit has the last word.
 pub struct Run {
@@ -18,6 +19,7 @@ pub struct Run {
     /// `None` once the run is over.
     connections: Mutex<Option<BTreeMap<String, Arc<Connection>>>>,
     pub(crate) changes: broadcast::Sender<List>,
+    pub(crate) egress: OnceLock<Arc<Egress>>,
     over: watch::Sender<bool>,
 }
 
@@ -36,6 +38,7 @@ impl Run {
             standing: RwLock::new(Arc::new(standing)),
             connections: Mutex::new(Some(BTreeMap::new())),
             changes: broadcast::Sender::new(4),
+            egress: OnceLock::new(),
             over: watch::Sender::new(false),
         }))
     }
@@ -55,16 +58,16 @@ impl Run {
 
     pub(crate) fn connection(
         &self,
-        entry: &ServerConfig,
-        backend: &Backend,
+        server: &str,
+        connect: impl FnOnce() -> Result<Arc<Connection>, String>,
     ) -> Result<Arc<Connection>, String> {
         let mut connections = self.connections.lock();
         let connections = connections.as_mut().ok_or("the run has ended")?;
-        if let Some(connection) = connections.get(&entry.server.name) {
+        if let Some(connection) = connections.get(server) {
             return Ok(Arc::clone(connection));
         }
-        let connection = backend.connect(entry, &self.changes)?;
-        connections.insert(entry.server.name.clone(), Arc::clone(&connection));
+        let connection = connect()?;
+        connections.insert(server.to_owned(), Arc::clone(&connection));
         Ok(connection)
     }
 

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod client;
 pub mod front;
 pub mod headers;
 pub mod upstream;

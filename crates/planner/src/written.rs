@@ -18,6 +18,8 @@ pub struct WrittenPlan {
     ttl: Lifetime,
     #[serde(default)]
     params: BTreeMap<String, Type>,
+    #[serde(default, rename = "use")]
+    bundles: Vec<String>,
     #[serde(default)]
     grants: Vec<Grant<Template>>,
 }
@@ -55,6 +57,10 @@ impl Mistake {
 }
 
 impl WrittenPlan {
+    pub fn resources(&self) -> impl Iterator<Item = &Template> {
+        self.grants.iter().flat_map(|grant| &grant.resources)
+    }
+
     /// Fills in the parameters and resolves the paths.
     pub fn resolve(
         &self,
@@ -92,6 +98,7 @@ impl WrittenPlan {
         Ok(Plan {
             intent: fill(&self.intent, values),
             ttl: self.ttl,
+            bundles: self.bundles.clone(),
             grants: grants.collect::<Result<_, _>>()?,
         })
     }

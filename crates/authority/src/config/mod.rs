@@ -1,6 +1,7 @@
 //! `bailiwick.yaml`, with the profiles and workflows that it names.
 
 mod credential;
+mod host;
 mod policy;
 mod server;
 
@@ -10,13 +11,17 @@ use std::sync::Arc;
 
 use bailiwick_core::text::{quoted, suggestion};
 use bailiwick_core::{Context, Digest, Files, Policy, Prohibition, Resource, Vocabulary};
+use bailiwick_core::{Grant, Template};
 use bailiwick_planner::Mistake;
 use serde::Deserialize;
 
 pub use credential::{Credential, MissingCredential, Secret};
+pub use host::HostConfig;
+pub(crate) use host::model_grants;
 pub(crate) use policy::Auto;
 pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_server_name};
 
+use crate::bundles::Bundles;
 use crate::{Disk, Error, Source, SourceError};
 
 /// The name that a configuration is found under.
@@ -26,6 +31,8 @@ pub const CONFIG_FILE: &str = "bailiwick.yaml";
 #[serde(default, deny_unknown_fields)]
 struct WrittenConfig {
     servers: BTreeMap<String, server::WrittenServer>,
+    hosts: BTreeMap<String, host::WrittenHost>,
+    bundles: BTreeMap<String, Vec<Grant<Template>>>,
     policy: policy::WrittenPolicy,
 }
 
@@ -39,8 +46,10 @@ pub struct Config {
     /// What `~` stands for.
     pub home: Option<String>,
     pub servers: BTreeMap<String, ServerConfig>,
+    pub hosts: BTreeMap<String, HostConfig>,
     pub policy: Arc<Policy>,
     pub(crate) auto: Auto,
+    pub(crate) bundles: Bundles,
 }
 
 struct Loader<'a> {
@@ -48,8 +57,11 @@ struct Loader<'a> {
     directory: String,
     home: Option<String>,
     vocabulary: Vocabulary,
+    bundles: Bundles,
     /// Files and folders that decide what is enforced.
     protected: Vec<PathBuf>,
+    /// Files that hold a credential.
+    secret_files: Vec<PathBuf>,
 }
 
 impl Config {
@@ -70,11 +82,13 @@ impl Config {
             source: &source,
             home: std::env::home_dir().and_then(|home| resolved(&home).ok()),
             vocabulary: Vocabulary::default(),
+            bundles: Bundles::default(),
             protected: vec![
                 path.clone(),
                 path.with_file_name("bailiwick.lock"),
                 path.with_file_name("workflows"),
             ],
+            secret_files: Vec::new(),
             directory,
         };
         let mut servers = BTreeMap::new();
@@ -82,12 +96,24 @@ impl Config {
             let server = loader.server(&name, server)?;
             servers.insert(name, server);
         }
+        let mut hosts = BTreeMap::new();
+        for (name, host) in written.hosts {
+            let host = loader.host(&name, host)?;
+            hosts.insert(name, host);
+        }
+        for (name, grants) in &written.bundles {
+            let grants = loader.grants(grants)?;
+            loader.bundles.extend(name, grants);
+        }
         let (ceiling, auto) = (
-            loader.ceiling(&written.policy)?,
+            loader.ceiling(&written.policy, model_grants(&hosts))?,
             loader.auto(&written.policy)?,
         );
         let mut forbidden = loader.never(&written.policy)?;
         forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
+        for path in &loader.secret_files {
+            forbidden.push((Resource::tree(&resolved(path)?)?, Prohibition::State));
+        }
         for path in &loader.protected {
             forbidden.push((Resource::tree(&resolved(path)?)?, Prohibition::Protected));
         }
@@ -97,12 +123,19 @@ impl Config {
             .map(|source| Digest::of(source.text()));
         let parts: Vec<Digest> = texts
             .chain(servers.values().map(|server| server.digest))
+            .chain(
+                loader
+                    .link_targets(&written.policy, &auto)
+                    .iter()
+                    .map(Digest::of),
+            )
             .collect();
         let digest = Digest::of_joined(parts.iter().map(|part| part.0.as_slice()));
         let Loader {
             directory,
             home,
             vocabulary,
+            bundles,
             ..
         } = loader;
         let policy = Arc::new(Policy::new(
@@ -117,9 +150,18 @@ impl Config {
             directory,
             home,
             servers,
+            hosts,
             policy,
             auto,
+            bundles,
         })
+    }
+
+    /// The credentials of every server and host.
+    pub fn credentials(&self) -> impl Iterator<Item = &Credential> {
+        let servers = self.servers.values().map(|server| &server.credential);
+        let hosts = self.hosts.values().map(|host| &host.credential);
+        servers.chain(hosts).flatten()
     }
 
     /// What the resources of a plan are read against.

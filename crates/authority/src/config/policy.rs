@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use bailiwick_core::{Ceiling, Grant, Lifetime, Limits, Prohibition, Resource, Rules, Template};
-use bailiwick_planner::{DEFAULT_TTL, Mistake, resolve_grant};
+use bailiwick_planner::{DEFAULT_TTL, Mistake, WrittenPlan, resolve_grant};
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -16,7 +16,7 @@ use crate::{Source, SourceError};
 pub(super) struct WrittenPolicy {
     ceiling: WrittenCeiling,
     never: Vec<Grant<Template>>,
-    auto: Vec<Grant<AutoTarget>>,
+    auto: Vec<Grant<Target>>,
     auto_ttl: Lifetime,
     pub(super) max_ttl: Lifetime,
 }
@@ -43,10 +43,19 @@ pub(crate) struct Auto {
 }
 
 impl Loader<'_> {
-    pub(super) fn ceiling(&self, policy: &WrittenPolicy) -> Result<Ceiling, SourceError> {
+    pub(super) fn ceiling(
+        &self,
+        policy: &WrittenPolicy,
+        models: Vec<Grant>,
+    ) -> Result<Ceiling, SourceError> {
         match &policy.ceiling {
             WrittenCeiling::Any => Ok(Ceiling::Any),
-            WrittenCeiling::Only(grants) => Ok(Ceiling::Only(Rules::new(self.grants(grants)?))),
+            WrittenCeiling::Only(entries) => {
+                let forms = "a resource is KIND:ID, such as file:./reports/**; a bundle is `use: NAME`, with no limits";
+                Ok(Ceiling::Only(Rules::new(
+                    [self.rules(entries, forms)?, models].concat(),
+                )))
+            }
         }
     }
 
@@ -98,34 +107,89 @@ impl Loader<'_> {
     }
 
     pub(super) fn auto(&self, policy: &WrittenPolicy) -> Result<Auto, SourceError> {
-        let (mut grants, mut workflows) = (Vec::new(), BTreeMap::new());
+        let (mut others, mut workflows) = (Vec::new(), BTreeMap::new());
         for entry in &policy.auto {
-            let is_workflow =
-                entry.verb.as_str() == "workflow" && entry.limits == Limits::default();
-            let mut templates = Vec::new();
+            let mut rest = entry.on(Vec::new());
             for target in &entry.resources {
                 match target {
-                    AutoTarget::Resource(template) => templates.push(template.clone()),
-                    AutoTarget::Name(name) if is_workflow => {
+                    Target::Name(name) if is_bare(entry, "workflow") => {
                         workflows
                             .insert(name.clone(), super::read_workflow(&self.directory, name)?);
                     }
-                    AutoTarget::Name(name) => {
-                        let why = "write `VERB: KIND:ID`, or `workflow: NAME` with no limits";
-                        return Err(self.source.mistake(Mistake::new(name, why)));
-                    }
+                    _ => rest.resources.push(target.clone()),
                 }
             }
-            grants.extend((!templates.is_empty()).then(|| entry.on(templates)));
+            others.push(rest);
         }
+        let forms = "write `VERB: KIND:ID`, or `use: BUNDLE` or `workflow: NAME` with no limits";
         Ok(Auto {
-            rules: Rules::new(self.grants(&grants)?),
+            rules: Rules::new(self.rules(&others, forms)?),
             ttl: policy.auto_ttl,
             workflows,
         })
     }
 
-    fn grants(&self, written: &[Grant<Template>]) -> Result<Vec<Grant>, SourceError> {
+    /// Grants and bundles. `forms` says how to write an entry, if one is neither.
+    fn rules(&self, entries: &[Grant<Target>], forms: &str) -> Result<Vec<Grant>, SourceError> {
+        let mut grants = Vec::new();
+        for entry in entries {
+            let mut templates = Vec::new();
+            for target in &entry.resources {
+                match target {
+                    Target::Resource(template) => templates.push(template.clone()),
+                    Target::Name(name) if is_bare(entry, "use") => {
+                        let bundle = self.bundles.expand(name, &self.context());
+                        grants.extend(bundle.map_err(|mistake| self.source.mistake(mistake))?);
+                    }
+                    Target::Name(name) => {
+                        return Err(self.source.mistake(Mistake::new(name, forms)));
+                    }
+                }
+            }
+            if !templates.is_empty() {
+                grants.extend(self.grants(&[entry.on(templates)])?);
+            }
+        }
+        Ok(grants)
+    }
+
+    /// Where the links in the policy's own paths lead. An agent may have planted one, so a change
+    /// to them is a change to the configuration.
+    pub(super) fn link_targets(&self, policy: &WrittenPolicy, auto: &Auto) -> Vec<String> {
+        let ceiling = match &policy.ceiling {
+            WrittenCeiling::Any => &[][..],
+            WrittenCeiling::Only(entries) => entries,
+        };
+        let targets = ceiling
+            .iter()
+            .chain(&policy.auto)
+            .flat_map(|entry| &entry.resources);
+        let written = targets.filter_map(|target| match target {
+            Target::Resource(template) => Some(template),
+            Target::Name(_) => None,
+        });
+        let plans: Vec<WrittenPlan> = auto
+            .workflows
+            .values()
+            .filter_map(|source| source.parse().ok())
+            .collect();
+        let as_written = bailiwick_core::Context {
+            files: None,
+            ..self.context()
+        };
+        let target = |template: &Template| {
+            let [resolved, plain] = [self.context(), as_written]
+                .map(|context| template.resolve(&|_| Some("x"), &context).ok());
+            resolved.filter(|resolved| Some(resolved) != plain.as_ref())
+        };
+        let templates = written.chain(plans.iter().flat_map(WrittenPlan::resources));
+        templates
+            .filter_map(target)
+            .map(|resource| resource.to_string())
+            .collect()
+    }
+
+    pub(super) fn grants(&self, written: &[Grant<Template>]) -> Result<Vec<Grant>, SourceError> {
         let resolved = written
             .iter()
             .map(|grant| resolve_grant(grant, &BTreeMap::new(), &self.context()));
@@ -135,21 +199,26 @@ impl Loader<'_> {
     }
 }
 
-#[derive(Debug)]
-enum AutoTarget {
+fn is_bare(entry: &Grant<Target>, word: &str) -> bool {
+    entry.verb.as_str() == word && entry.limits == Limits::default()
+}
+
+/// A resource, or the name of a bundle or workflow.
+#[derive(Clone, Debug)]
+enum Target {
     Resource(Template),
     Name(String),
 }
 
-impl<'de> Deserialize<'de> for AutoTarget {
+impl<'de> Deserialize<'de> for Target {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         match text.contains(':') {
             true => text
                 .parse()
-                .map(AutoTarget::Resource)
+                .map(Target::Resource)
                 .map_err(de::Error::custom),
-            false => Ok(AutoTarget::Name(text)),
+            false => Ok(Target::Name(text)),
         }
     }
 }
@@ -157,7 +226,7 @@ impl<'de> Deserialize<'de> for AutoTarget {
 #[derive(Debug)]
 enum WrittenCeiling {
     Any,
-    Only(Vec<Grant<Template>>),
+    Only(Vec<Grant<Target>>),
 }
 
 impl<'de> Deserialize<'de> for WrittenCeiling {

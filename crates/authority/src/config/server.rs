@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bailiwick_core::text::{quoted, suggestion};
-use bailiwick_core::{Digest, Files, Lifetime, Profile, RelativePaths, Server};
-use bailiwick_planner::Mistake;
+use bailiwick_core::{
+    Digest, Files, Grant, Lifetime, Profile, RelativePaths, Resource, Server, Template, Verb,
+};
+use bailiwick_planner::{Mistake, resolve_grant};
 use serde::{Deserialize, Serialize};
 
+use super::credential::{Carrier, WrittenCredential};
 use super::{Credential, Loader};
 use crate::{Disk, Source, SourceError};
 
@@ -23,7 +26,7 @@ pub(super) struct WrittenServer {
     command: Option<Vec<String>>,
     url: Option<String>,
     profile: Option<String>,
-    credential: Option<Credential>,
+    credential: Option<WrittenCredential>,
     #[serde(default)]
     env: BTreeMap<String, String>,
     #[serde(default)]
@@ -31,6 +34,9 @@ pub(super) struct WrittenServer {
     timeout: Option<Lifetime>,
     #[serde(default)]
     shared: bool,
+    #[serde(default)]
+    needs: Vec<Grant<Template>>,
+    sandbox: Option<bool>,
 }
 
 /// An MCP server behind the gateway.
@@ -43,6 +49,10 @@ pub struct ServerConfig {
     pub timeout: Lifetime,
     /// One process or session serves all runs.
     pub shared: bool,
+    /// Whether its program is confined.
+    pub sandbox: bool,
+    /// What its program may reach whatever the run holds.
+    pub needs: Vec<Grant>,
     /// The digest of its entry and its profile.
     pub digest: Digest,
 }
@@ -77,20 +87,35 @@ impl Loader<'_> {
         let (profile, profile_digest) = self.profile(written.profile.as_deref())?;
         let entry = serde_json::to_vec(&written).map_err(|error| wrong(&error.to_string()))?;
         let digest = Digest::of_joined([&profile_digest.0, entry.as_slice()]);
+        let needs = self.needs(profile.needs.iter().chain(&written.needs))?;
+        let sandbox = written.sandbox.unwrap_or(true);
+        if written.url.is_some() && (written.sandbox.is_some() || !written.needs.is_empty()) {
+            return Err(wrong("`needs` and `sandbox` apply only to a `command`"));
+        }
+        if written.shared
+            && sandbox
+            && needs
+                .iter()
+                .flat_map(|need| &need.resources)
+                .any(Resource::is_url)
+        {
+            return Err(wrong(
+                "a shared server has no run to record its requests in, so it gets no network",
+            ));
+        }
+        let carrier = match written.url {
+            Some(_) => Carrier::Header,
+            None => Carrier::Variable,
+        };
+        let credential = written
+            .credential
+            .map(|given| self.credential(given, carrier));
+        let credential = credential.transpose().map_err(wrong)?;
         let transport = match (written.command, written.url) {
             (Some(command), None) if !command.is_empty() => {
-                if written
-                    .credential
-                    .as_ref()
-                    .is_some_and(|credential| !credential.suits_a_program())
-                {
-                    return Err(wrong(
-                        "a program gets its credential from the variable that `env` names",
-                    ));
-                }
                 let command: Vec<String> =
                     command.iter().map(|word| self.expand_home(word)).collect();
-                self.protect_program(&command);
+                self.protect_program(&command, &needs);
                 Transport::Stdio {
                     command,
                     env: written.env,
@@ -123,11 +148,36 @@ impl Loader<'_> {
                 home,
             },
             transport,
-            credential: written.credential,
+            credential,
             timeout: written.timeout.unwrap_or(Lifetime::minutes(5)),
             shared: written.shared,
+            sandbox,
+            needs,
             digest,
         })
+    }
+
+    fn needs<'w>(
+        &self,
+        written: impl Iterator<Item = &'w Grant<Template>>,
+    ) -> Result<Vec<Grant>, SourceError> {
+        let resolve = |need: &Grant<Template>| {
+            let is_plain = need
+                .resources
+                .iter()
+                .all(|resource| matches!(resource.kind(), "file" | "url"));
+            match is_plain && !need.limits.restricts() {
+                true => resolve_grant(need, &BTreeMap::new(), &self.context()),
+                false => Err(Mistake::new(
+                    "needs",
+                    "`needs` holds grants on files and URLs, with no limits",
+                )),
+            }
+        };
+        written
+            .map(resolve)
+            .collect::<Result<_, _>>()
+            .map_err(|mistake| self.source.mistake(mistake))
     }
 
     fn profile(&mut self, name: Option<&str>) -> Result<(Profile, Digest), SourceError> {
@@ -181,7 +231,17 @@ impl Loader<'_> {
     }
 
     /// The program, any script that it is given, and the packages that it loads.
-    fn protect_program(&mut self, command: &[String]) {
+    pub(super) fn protect_program(&mut self, command: &[String], needs: &[Grant]) {
+        let is_data = |path: &Path| {
+            let file = super::resolved(path)
+                .ok()
+                .and_then(|path| Resource::path(&path).ok());
+            let mut written = needs
+                .iter()
+                .filter(|need| need.verb == Verb::Write)
+                .flat_map(|need| &need.resources);
+            file.is_some_and(|file| written.any(|pattern| pattern.contains(&file)))
+        };
         let program = command
             .first()
             .and_then(|program| find_program(program, Path::new(&self.directory)));
@@ -189,7 +249,7 @@ impl Loader<'_> {
             .iter()
             .skip(1)
             .map(|word| self.path(word))
-            .filter(|path| path.is_file());
+            .filter(|path| path.is_file() && !is_data(path));
         for file in program.into_iter().chain(scripts).collect::<Vec<_>>() {
             let installs = |folder: &&Path| {
                 folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists()

@@ -11,12 +11,12 @@ use crate::screens;
 
 pub(super) fn plan(common: &Common, task: &TaskArgs) -> Result<()> {
     let authority = super::authority(common)?;
-    let proposal = authority.config.propose(&task.task()?)?;
+    let proposal = authority.config.propose(&task.task()?, &task.bundles)?;
     let review = authority.review(
         &proposal,
         &Launch {
             command: Vec::new(),
-            advisory: true,
+            advisory: cfg!(not(target_os = "linux")),
         },
     )?;
     if common.json {
@@ -40,7 +40,9 @@ pub(super) fn authorize(
     launch: &Launch,
     audience: &str,
 ) -> Result<Started> {
-    let proposal = authority.config.propose(&args.task.task()?)?;
+    let proposal = authority
+        .config
+        .propose(&args.task.task()?, &args.task.bundles)?;
     let consent = consent(authority, &proposal, launch, args.yes)?;
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }

@@ -3,6 +3,7 @@
 mod approvals;
 mod consent;
 mod demo;
+mod doctor;
 mod init;
 mod records;
 mod run;
@@ -21,6 +22,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
     match command {
         Command::Run(args) => return run::run(common, &args, secrets),
         Command::Audit(Audit::Verify { run }) => return records::verify(common, run.as_deref()),
+        Command::Doctor => return doctor::doctor(common),
         Command::Demo => demo::demo(common, secrets),
         Command::Init => init::init(common),
         Command::Plan(task) => consent::plan(common, &task),

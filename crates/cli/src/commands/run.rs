@@ -1,21 +1,19 @@
 //! `run`: one agent, under one manifest, behind a gateway that ends with it.
 
 use std::io;
-use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use bailiwick_authority::{Authority, Launch, Started};
+use bailiwick_authority::{Authority, Footprint, Launch, Started};
 use bailiwick_gateway::{Gateway, Secrets, inherited_environment};
 use bailiwick_sandbox::{Attached, Program, Signal};
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::consent::authorize;
 use crate::args::{Common, RunArgs};
-use crate::output::{PLAIN, Page, write_json};
+use crate::output::{BAD, PLAIN, Page, write_json};
 use crate::screens;
 
 /// How long an agent gets to exit by itself once its run is over.
@@ -23,16 +21,12 @@ const GRACE: Duration = Duration::from_millis(50);
 
 pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<ExitCode> {
     let authority = Arc::new(super::authority(common)?);
-    let mut credentials = authority
+    let mut held = authority
         .config
-        .servers
-        .values()
-        .filter_map(|entry| entry.credential.as_ref());
-    if let Some(held) = credentials.find(|credential| args.env.contains(&credential.env)) {
-        bail!(
-            "{} is a server's credential, so it is not passed to the agent",
-            held.env
-        );
+        .credentials()
+        .filter_map(|credential| credential.source_variable());
+    if let Some(name) = held.find(|name| args.env.iter().any(|passed| passed == name)) {
+        bail!("{name} is a credential that the gateway holds, so it is not passed to the agent");
     }
     let command = args
         .command
@@ -40,71 +34,80 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let audience = Authority::private_audience()?;
-    let started = authorize(
-        &authority,
-        &args.start,
-        &Launch {
-            command,
-            advisory: true,
-        },
-        &audience,
-    )?;
+    let launch = Launch {
+        command,
+        advisory: args.no_sandbox,
+    };
+    let started = authorize(&authority, &args.start, &launch, &audience)?;
     let status = super::runtime(1)?.block_on(async {
-        let gateway = Gateway::start(Arc::clone(&authority), audience, secrets)?;
+        let gateway = Gateway::start(Arc::clone(&authority), audience, secrets, !args.no_sandbox)?;
         let status = supervise(&gateway, &started, args).await;
         gateway.stop().await;
         status
     });
     let reason = match &status {
         _ if bailiwick_authority::now() >= started.expires => "expired".to_owned(),
-        Ok(code) => format!("exited with {code}"),
+        Ok((code, _)) => format!("exited with {code}"),
         Err(_) => "failed to start".to_owned(),
     };
     authority.home.end_run(&started.run, &reason)?;
     authority.home.checkpoint()?;
-    let code = status?;
-    let report = authority
-        .home
-        .report(&authority.home.find_run(Some(&started.run))?)?;
-    match common.json {
-        true => write_json(&report, io::stderr())?,
-        false => Page::default()
-            .line(PLAIN, "")
-            .to_stderr()
-            .and(screens::report::page(&report).to_stderr())?,
+    let (code, footprint) = status?;
+    let set_aside = footprint.set_aside(&started.run)?;
+    let run = authority.home.find_run(Some(&started.run))?;
+    let hints = match code != 0 && !args.no_sandbox {
+        true => authority.config.hints(
+            &launch.command,
+            &std::env::current_dir()?,
+            &*authority.home.manifest(&run)?,
+        ),
+        false => Vec::new(),
+    };
+    Ending {
+        report: authority.home.report(&run)?,
+        set_aside,
+        hints,
     }
+    .show(common.json)?;
     Ok(ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)))
 }
 
 /// Runs the agent until it exits or its run ends, and gives its exit status.
-async fn supervise(gateway: &Arc<Gateway>, started: &Started, args: &RunArgs) -> Result<i32> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let mut environment = inherited_environment(&args.env);
-    environment.push((
-        "BAILIWICK_MCP_URL".into(),
-        format!("http://{}/mcp", listener.local_addr()?).into(),
-    ));
-    environment.push(("BAILIWICK_TOKEN".into(), (&started.token).into()));
-    tokio::spawn(Arc::clone(gateway).serve(listener));
+async fn supervise(
+    gateway: &Arc<Gateway>,
+    started: &Started,
+    args: &RunArgs,
+) -> Result<(i32, Footprint)> {
     let run = gateway
         .run_of(&started.token)
         .map_err(|_| anyhow!("the run ended before it began"))?;
     let program = Program {
         argv: args.command.clone(),
         directory: std::env::current_dir()?,
-        environment,
+        environment: inherited_environment(&args.env),
+        view: None,
     };
-    let mut agent = program.spawn_attached()?;
+    let mut agent = gateway.launch_agent(&run, &started.token, program).await.map_err(|cause| {
+        match args.no_sandbox || cause.kind() == io::ErrorKind::NotFound {
+            true => anyhow!(cause),
+            false => anyhow!("{cause}\nNothing was started. `bailiwick doctor` checks this machine; --no-sandbox gives an advisory run."),
+        }
+    })?;
+    let status = wait(&mut agent.process, run.over()).await?;
+    Ok((status, agent.footprint))
+}
+
+async fn wait(agent: &mut Attached, run_over: impl Future<Output = ()>) -> io::Result<i32> {
     tokio::select! {
-        status = forward_signals(&mut agent) => return Ok(status?),
-        () = run.over() => {}
+        status = forward_signals(agent) => return status,
+        () = run_over => {}
     }
     agent.signal(Signal::TERM);
     if let Ok(status) = tokio::time::timeout(GRACE, agent.wait()).await {
-        return Ok(status?);
+        return status;
     }
     agent.signal(Signal::KILL);
-    Ok(agent.wait().await?)
+    agent.wait().await
 }
 
 async fn forward_signals(agent: &mut Attached) -> io::Result<i32> {
@@ -118,5 +121,37 @@ async fn forward_signals(agent: &mut Attached) -> io::Result<i32> {
             _ = terminate.recv() => agent.signal(Signal::TERM),
             _ = hang_up.recv() => agent.signal(Signal::HUP),
         }
+    }
+}
+
+/// What is said once the agent has ended.
+#[derive(serde::Serialize)]
+struct Ending {
+    #[serde(flatten)]
+    report: bailiwick_authority::Report,
+    set_aside: Vec<std::path::PathBuf>,
+    hints: Vec<String>,
+}
+
+impl Ending {
+    fn show(&self, json: bool) -> Result<()> {
+        if json {
+            return write_json(self, io::stderr());
+        }
+        Page::default().line(PLAIN, "").to_stderr()?;
+        let moved = self
+            .set_aside
+            .iter()
+            .map(|path| vec![(BAD, path.display().to_string())]);
+        let mut page = screens::report::page(&self.report);
+        page.section(
+            "Protected names appeared during the run, and were renamed to",
+            moved,
+        );
+        page.section(
+            "The command failed. It may have lacked",
+            self.hints.iter().map(|hint| vec![(PLAIN, hint.clone())]),
+        );
+        Ok(page.to_stderr()?)
     }
 }

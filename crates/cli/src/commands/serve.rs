@@ -36,6 +36,7 @@ pub(super) fn serve(common: &Common, args: &ServeArgs, secrets: Secrets) -> Resu
             Arc::clone(&authority),
             authority.serving_audience(),
             secrets,
+            !args.no_sandbox,
         )?;
         let (mut terminate, mut interrupt) = (
             signal(SignalKind::terminate())?,

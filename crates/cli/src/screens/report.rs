@@ -60,6 +60,7 @@ fn row(grant: &GrantUse) -> [Cell; 3] {
         used.push(format!("{over}{} more", grant.used.len() - RESOURCES_SHOWN));
     }
     let calls = match grant.calls {
+        0 if grant.unobserved => (DIM, "unobserved".to_owned()),
         0 => (WARN, "unused".to_owned()),
         calls => (GOOD, count(calls, "call")),
     };

@@ -35,6 +35,11 @@ pub(crate) fn page(review: &Review) -> Page {
         .into_iter()
         .chain(never);
     page.section("Limits", limits.map(|limit| vec![(PLAIN, limit)]));
+    let needs = review
+        .starts_with
+        .iter()
+        .map(|path| vec![(DIM, path.clone())]);
+    page.section("Can also read, in order to start", needs);
     if let Some(new) = &review.configuration {
         let servers = new
             .servers
@@ -51,6 +56,10 @@ pub(crate) fn page(review: &Review) -> Page {
             .then(|| vec![(DIM, "it starts nothing".to_owned())]);
         page.section(&heading, servers.chain(auto).chain(unchanged));
     }
+    page.section(
+        "Sends all that it reads to its model at",
+        review.models.iter().map(|host| vec![(PLAIN, host.clone())]),
+    );
     if review.advisory {
         page.line(PLAIN, "");
         page.field(
@@ -78,8 +87,19 @@ fn row(line: &Line) -> Vec<Cell> {
             if flags.is_empty() { PLAIN } else { WARN },
             line.resource.clone(),
         ),
-        (DIM, line.enforced_by.clone()),
-        (PLAIN, line.limits.join("; ")),
+        match &line.gateway_only {
+            Some(why) => (DIM, format!("gateway only: {why}")),
+            None => (DIM, line.enforced_by.clone()),
+        },
+        (
+            PLAIN,
+            line.limits
+                .iter()
+                .cloned()
+                .chain(line.bundle.iter().map(|name| format!("for {name}")))
+                .collect::<Vec<_>>()
+                .join("; "),
+        ),
         (
             WARN,
             if flags.is_empty() {

@@ -23,6 +23,10 @@ pub struct Profile {
     /// Values written `{$name}` that each server sets, with their defaults.
     pub vars: BTreeMap<String, Option<String>>,
     pub relative_paths: RelativePaths,
+    /// What its program must reach by itself, whatever the run holds.
+    pub needs: Vec<crate::Grant<crate::Template>>,
+    /// Its program reads the whole of any folder that holds this entry and a granted path.
+    pub reads_around: Option<String>,
     pub tools: BTreeMap<String, Tool>,
 }
 

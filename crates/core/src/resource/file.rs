@@ -43,6 +43,12 @@ impl Resource {
         Resource::from_parts("file", &[path.trim_matches('/')])
     }
 
+    /// One absolute, resolved path.
+    pub fn path(path: &str) -> Result<Resource, ResourceError> {
+        super::template::check_literal(path)?;
+        Resource::from_path(path)
+    }
+
     /// A resolved path and everything below it.
     pub fn tree(path: &str) -> Result<Resource, ResourceError> {
         super::template::check_literal(path)?;
@@ -137,4 +143,30 @@ fn collapsed(path: &str) -> String {
         }
     }
     if out.is_empty() { "/".to_owned() } else { out }
+}
+
+/// Rules out, by its name alone, a file that cannot be the topmost match of some patterns.
+pub struct NameFilter<'p>(Vec<&'p str>);
+
+impl<'p> NameFilter<'p> {
+    pub fn new(patterns: impl Iterator<Item = &'p Resource>) -> Self {
+        let last_name = |pattern: &'p Resource| pattern.parts().flat_map(segments).filter(|name| *name != ANY).last();
+        let mut names: Vec<&str> = patterns.map(|pattern| last_name(pattern).unwrap_or(ANY)).collect();
+        names.sort_unstable();
+        names.dedup();
+        NameFilter(names)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn admits(&self, name: &str) -> bool {
+        let fits = |wanted: &&str| match wanted.bytes().next() {
+            Some(first) if first != 0 && !name.starts_with(char::from(first)) => false,
+            _ => super::glob::contains(wanted, name),
+        };
+        // Other names may be in another Unicode form, which only the full comparison allows for.
+        !name.is_ascii() || self.0.iter().any(fits)
+    }
 }

@@ -3,15 +3,18 @@
 mod file;
 mod glob;
 mod mail;
+mod site;
 mod template;
 mod web;
 
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-pub use file::{Files, Step};
+pub use file::{Files, NameFilter, Step};
 pub(crate) use glob::{ANY, WILD};
 pub(crate) use mail::mailboxes;
+pub use site::Site;
+pub(crate) use site::parse_url;
 pub use template::Template;
 pub(crate) use template::{Filled, Form};
 pub(crate) use web::host_labels;

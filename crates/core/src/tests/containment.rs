@@ -59,6 +59,7 @@ fn a_plan_is_cut_and_each_cut_is_told() {
     let long = Plan {
         intent: String::new(),
         ttl: Lifetime::minutes(61),
+        bundles: vec![],
         grants: vec![],
     };
     let (plan, cuts) = policy.cut(&long);

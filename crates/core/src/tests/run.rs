@@ -122,6 +122,7 @@ impl Run {
         let manifest = Manifest {
             run: "run".into(),
             tenant: "acme".into(),
+            bundles: Vec::new(),
             user: "ann".into(),
             approver: "ann".into(),
             intent: String::new(),

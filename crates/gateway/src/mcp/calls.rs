@@ -235,6 +235,10 @@ impl Visit<'_> {
                 name, arguments, ..
             } => ("prompts/get", "name", name, Some(arguments)),
             Operation::Resource { uri, .. } => ("resources/read", "uri", uri, None),
+            Operation::Http { .. } => {
+                let reason = "a web request cannot be sent to an MCP server";
+                return Err(Failure::Unavailable(reason.to_owned()));
+            }
         };
         let mut quoted_target = Vec::with_capacity(target.len() + 2);
         write_string(target, &mut quoted_target);

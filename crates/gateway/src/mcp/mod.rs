@@ -26,7 +26,7 @@ const INSTRUCTIONS: &str = "These tools are behind Bailiwick, which allows only 
 /// One request, with who sent it and to which endpoint.
 struct Visit<'v> {
     gateway: &'v Gateway,
-    run: &'v Run,
+    run: &'v Arc<Run>,
     /// The server whose own endpoint was used. Its names carry no prefix.
     endpoint: Option<&'v str>,
 }

@@ -100,6 +100,11 @@ impl Cause {
         Cause::Refused(format!("{}: {}", quoted(method), excerpt(reason)))
     }
 
+    pub(super) fn disconnected(error: &hyper::Error) -> Cause {
+        let cause = std::error::Error::source(error).unwrap_or(error);
+        Cause::Disconnected(excerpt(cause.to_string()))
+    }
+
     pub(super) fn unreachable(error: impl Display) -> Cause {
         Cause::Unreachable(excerpt(error.to_string()))
     }

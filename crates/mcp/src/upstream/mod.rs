@@ -26,7 +26,7 @@ use self::error::{Cause, Fault};
 pub use self::http::{EndpointError, HttpEndpoint};
 use self::link::Opener;
 use self::server::Server;
-pub use self::stdio::{Launch, Pipes};
+pub use self::stdio::{Launch, Launching, Pipes};
 pub use self::tools::{Tool, Tools};
 use crate::wire::{List, Reply, Request};
 

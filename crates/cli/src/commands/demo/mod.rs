@@ -57,7 +57,7 @@ async fn perform(scratch: &Path, secrets: Secrets) -> Result<Outcome> {
 
     let proposal = authority
         .config
-        .propose(&Task::Intent(agent::TASK.to_owned()))?;
+        .propose(&Task::Intent(agent::TASK.to_owned()), &[])?;
     let launch = Launch {
         command: Vec::new(),
         advisory: true,
@@ -68,7 +68,7 @@ async fn perform(scratch: &Path, secrets: Secrets) -> Result<Outcome> {
 
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let client = Client::new(listener.local_addr()?, &started.token)?;
-    let gateway = Gateway::start(Arc::clone(&authority), audience, secrets)?;
+    let gateway = Gateway::start(Arc::clone(&authority), audience, secrets, true)?;
     tokio::spawn(Arc::clone(&gateway).serve(listener));
     let transcript = agent::research(client).await;
     gateway.stop().await;

@@ -8,16 +8,13 @@ use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, Uri};
 use http_body_util::Full;
 use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
 use url::{Host, Position, Url};
 
-use super::connection::{Connection, Outgoing};
-use super::pool::Pool;
 use super::response::Response;
+use super::{Outgoing, Whole};
+use crate::client::{Connection, Pool, tls};
 use crate::headers;
 use crate::upstream::error::{Cause, Fault};
 use crate::upstream::link::EraHint;
@@ -38,7 +35,7 @@ struct Shared {
     tls_name: Option<ServerName<'static>>,
     target: Uri,
     headers: HeaderMap,
-    pool: Arc<Pool>,
+    pool: Arc<Pool<Whole>>,
     era: EraHint,
 }
 
@@ -115,23 +112,25 @@ impl HttpEndpoint {
             match connection.send(request).await {
                 Ok(head) => return Ok(Response::new(head, connection, &self.0.pool)),
                 Err((_, Some(unwritten))) if !fresh => request = unwritten,
-                Err((cause, Some(_))) => return Err(cause.unsent()),
-                Err((cause, None)) => return Err(cause.into()),
+                Err((error, Some(_))) => return Err(Cause::disconnected(&error).unsent()),
+                Err((error, None)) => return Err(Cause::disconnected(&error).into()),
             }
         }
     }
 
-    async fn connect(&self) -> Result<Box<Connection>, Cause> {
+    async fn connect(&self) -> Result<Box<Connection<Whole>>, Cause> {
         let shared = &*self.0;
         let connecting = async {
             let stream = TcpStream::connect((&*shared.host, shared.port)).await;
             let stream = stream.map_err(Cause::unreachable)?;
             stream.set_nodelay(true).map_err(Cause::unreachable)?;
             let Some(name) = shared.tls_name.clone() else {
-                return Connection::over(stream).await;
+                return Connection::over(stream).await.map_err(Cause::unreachable);
             };
-            let secured = tls().await?.connect(name, stream).await;
-            Connection::over(secured.map_err(Cause::unreachable)?).await
+            let connector = tls().await.map_err(Cause::unreachable)?;
+            let secured = connector.connect(name, stream).await;
+            let connection = Connection::over(secured.map_err(Cause::unreachable)?).await;
+            connection.map_err(Cause::unreachable)
         };
         let connected = timeout(CONNECT_TIMEOUT, connecting).await;
         connected.map_err(|_| Cause::unreachable("connecting timed out"))?
@@ -153,27 +152,4 @@ fn complete(configured: &mut HeaderMap) {
     configured.insert(header::ACCEPT, accept);
     let agent = HeaderValue::from_static(concat!("bailiwick/", env!("CARGO_PKG_VERSION")));
     configured.entry(header::USER_AGENT).or_insert(agent);
-}
-
-/// Reading the system's certificates is slow, so it waits for the first `https` connection.
-async fn tls() -> Result<&'static TlsConnector, Cause> {
-    static CONNECTOR: OnceCell<TlsConnector> = OnceCell::const_new();
-    let load = || async {
-        let found = tokio::task::spawn_blocking(rustls_native_certs::load_native_certs).await;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(found.map_err(Cause::unreachable)?.certs);
-        if roots.is_empty() {
-            let remedy = "this system trusts no certificates; install some or set SSL_CERT_FILE";
-            return Err(Cause::unreachable(remedy));
-        }
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let mut config = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(Cause::unreachable)?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(TlsConnector::from(Arc::new(config)))
-    };
-    CONNECTOR.get_or_try_init(load).await
 }

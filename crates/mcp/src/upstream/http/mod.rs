@@ -1,8 +1,6 @@
 //! Servers behind streamable HTTP, and finding out which era one speaks.
 
-mod connection;
 mod endpoint;
-mod pool;
 mod reply;
 mod response;
 mod session;
@@ -22,6 +20,9 @@ use super::message;
 use super::peer::{self, Era, Peer};
 use super::server::Server;
 
+/// Every request is sent whole.
+type Whole = http_body_util::Full<bytes::Bytes>;
+type Outgoing = crate::client::Outgoing<Whole>;
 type Opened = (Arc<Session>, Peer);
 
 pub(super) async fn open(endpoint: &HttpEndpoint, server: &Arc<Server>) -> Result<Link, Fault> {

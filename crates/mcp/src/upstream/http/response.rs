@@ -10,9 +10,9 @@ use bytes::Bytes;
 use http::{HeaderValue, StatusCode, header};
 use hyper::body::{Body, Incoming};
 
-use super::connection::{Connection, disconnected};
-use super::pool::Pool;
+use super::Whole;
 use super::sse::Events;
+use crate::client::{Connection, Pool, ReplyBody};
 use crate::headers;
 use crate::upstream::error::Cause;
 use crate::wire::MAX_REPLY_BYTES;
@@ -24,17 +24,14 @@ pub(super) struct Response {
     pub(super) status: StatusCode,
     pub(super) is_stream: bool,
     pub(super) session_id: Option<HeaderValue>,
-    body: Incoming,
-    /// `None` once the body has ended.
-    connection: Option<Box<Connection>>,
-    pool: Arc<Pool>,
+    body: ReplyBody<Whole>,
 }
 
 impl Response {
     pub(super) fn new(
         response: http::Response<Incoming>,
-        connection: Box<Connection>,
-        pool: &Arc<Pool>,
+        connection: Box<Connection<Whole>>,
+        pool: &Arc<Pool<Whole>>,
     ) -> Self {
         const STREAM: &[u8] = b"text/event-stream";
         let (mut head, body) = response.into_parts();
@@ -44,9 +41,7 @@ impl Response {
             status: head.status,
             is_stream: media_type.is_some_and(|name| name.eq_ignore_ascii_case(STREAM)),
             session_id: head.headers.remove(headers::SESSION_ID),
-            body,
-            connection: Some(connection),
-            pool: Arc::clone(pool),
+            body: ReplyBody::new(body, connection, Arc::clone(pool)),
         }
     }
 
@@ -103,17 +98,8 @@ impl Response {
     }
 
     fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Cause>> {
-        let Some(connection) = &mut self.connection else {
-            return Poll::Ready(Ok(None));
-        };
-        let body = &mut self.body;
-        let frame = ready!(connection.poll_with(cx, |cx| Pin::new(&mut *body).poll_frame(cx)));
-        let frame = frame.transpose().map_err(|error| disconnected(&error))?;
-        if (frame.is_none() || body.is_end_stream())
-            && let Some(connection) = self.connection.take()
-        {
-            self.pool.put(connection);
-        }
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx)).transpose();
+        let frame = frame.map_err(|error| Cause::disconnected(&error))?;
         // Trailers count as an empty chunk.
         Poll::Ready(Ok(frame.map(|frame| frame.into_data().unwrap_or_default())))
     }

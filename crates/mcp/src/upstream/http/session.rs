@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio::time::timeout;
 
 use super::HttpEndpoint;
-use super::connection::Outgoing;
+use super::Outgoing;
 use super::response::Response;
 use crate::headers;
 use crate::upstream::error::{Cause, Fault};

@@ -28,7 +28,8 @@ pub struct Pipes {
 }
 
 /// Starts a server. It is called on a runtime thread, again for each restart.
-pub type Launch = Box<dyn Fn() -> io::Result<Pipes> + Send + Sync>;
+pub type Launch = Box<dyn Fn() -> Launching + Send + Sync>;
+pub type Launching = std::pin::Pin<Box<dyn Future<Output = io::Result<Pipes>> + Send>>;
 
 pub(super) async fn open(
     launch: &Launch,
@@ -36,7 +37,7 @@ pub(super) async fn open(
     hint: &EraHint,
 ) -> Result<Link, Fault> {
     if !hint.is_legacy() {
-        let process = Process::start(launch, server)?;
+        let process = Process::start(launch, server).await?;
         // Set beforehand, so that it also holds if the probe hangs the server.
         hint.set_legacy(true);
         match probe(&process, server).await {
@@ -47,7 +48,7 @@ pub(super) async fn open(
         }
     }
     hint.set_legacy(false);
-    let process = Process::start(launch, server)?;
+    let process = Process::start(launch, server).await?;
     let peer = match initialize(&process).await {
         Err(fault) if matches!(fault.cause, Cause::Refused(_)) => {
             let discovered = timeout(server.probe_patience(), discover(&process)).await;

@@ -27,6 +27,8 @@ done"#;
 fn shell(on_probe: &str) -> Transport {
     let script = SERVER.replace("ON_PROBE", on_probe);
     Transport::Stdio(Box::new(move || {
+        let script = script.clone();
+        Box::pin(async move {
         let mut child = tokio::process::Command::new("sh")
             .args(["-c", &script])
             .stdin(Stdio::piped())
@@ -39,6 +41,7 @@ fn shell(on_probe: &str) -> Transport {
             stdout: child.stdout.take().unwrap(),
             stderr: child.stderr.take().unwrap(),
             guard: Box::new(child),
+        })
         })
     }))
 }

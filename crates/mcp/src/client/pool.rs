@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::connection::Connection;
+use super::{Connection, RequestBody};
 
 const MAX_IDLE: usize = 256;
 /// A request written just as the server hangs up is lost and cannot be resent. Node and uvicorn
@@ -14,18 +14,25 @@ const MAX_IDLE: usize = 256;
 const IDLE_LIMIT: Duration = Duration::from_secs(4);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
-pub(super) struct Pool(Mutex<State>);
+pub struct Pool<B>(Mutex<State<B>>);
 
-#[derive(Default)]
-struct State {
+struct State<B> {
     /// Oldest first.
-    idle: VecDeque<(Instant, Box<Connection>)>,
+    idle: VecDeque<(Instant, Box<Connection<B>>)>,
     sweeping: bool,
 }
 
-impl Pool {
-    pub(super) fn take(&self) -> Option<Box<Connection>> {
+impl<B> Default for Pool<B> {
+    fn default() -> Self {
+        Pool(Mutex::new(State {
+            idle: VecDeque::new(),
+            sweeping: false,
+        }))
+    }
+}
+
+impl<B: RequestBody> Pool<B> {
+    pub fn take(&self) -> Option<Box<Connection<B>>> {
         loop {
             let (since, mut connection) = self.0.lock().idle.pop_back()?;
             if since.elapsed() < IDLE_LIMIT && connection.settle() {
@@ -34,7 +41,7 @@ impl Pool {
         }
     }
 
-    pub(super) fn put(self: &Arc<Self>, mut connection: Box<Connection>) {
+    pub(super) fn put(self: &Arc<Self>, mut connection: Box<Connection<B>>) {
         if !connection.settle() {
             return;
         }
@@ -49,7 +56,7 @@ impl Pool {
 }
 
 /// Closes retired connections, until none is idle.
-async fn sweep(pool: Weak<Pool>) {
+async fn sweep<B>(pool: Weak<Pool<B>>) {
     loop {
         tokio::time::sleep(SWEEP_INTERVAL).await;
         let Some(pool) = pool.upgrade() else { return };

@@ -1,29 +1,26 @@
 //! An HTTP/1.1 connection driven by whoever is using it, with no task of its own.
 
-use std::error::Error;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-use bytes::Bytes;
-use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::upstream::error::{Cause, excerpt};
+use super::RequestBody;
 
 /// How often a connection is driven in one poll before other tasks get a turn.
 const MAX_ROUNDS: usize = 16;
 
 /// Boxed, because several nested futures would each make room for it.
-pub(super) type Outgoing = Box<http::Request<Full<Bytes>>>;
+pub type Outgoing<B> = Box<http::Request<B>>;
 
-pub(super) struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
+pub struct Connection<B> {
+    sender: http1::SendRequest<B>,
     /// `None` once the connection has closed.
     driver: Option<Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>>>,
     bell: Arc<Bell>,
@@ -69,18 +66,18 @@ impl Bell {
     }
 }
 
-impl Connection {
-    pub(super) async fn over(
+impl<B: RequestBody> Connection<B> {
+    pub async fn over(
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<Box<Connection>, Cause> {
+    ) -> hyper::Result<Box<Self>> {
         let handshake = http1::Builder::new()
             .writev(false)
             .handshake(TokioIo::new(stream));
-        let (sender, driver) = handshake.await.map_err(Cause::unreachable)?;
+        let (sender, driver) = handshake.await?;
         let bell = Arc::new(Bell::default());
         let mut connection = Box::new(Connection {
             sender,
-            driver: Some(Box::pin(driver)),
+            driver: Some(Box::pin(driver.with_upgrades())),
             ring: Waker::from(Arc::clone(&bell)),
             bell,
         });
@@ -91,20 +88,20 @@ impl Connection {
     }
 
     /// A failure gives the request back if none of it was written.
-    pub(super) async fn send(
+    pub async fn send(
         &mut self,
-        request: Outgoing,
-    ) -> Result<http::Response<Incoming>, (Cause, Option<Outgoing>)> {
+        request: Outgoing<B>,
+    ) -> Result<http::Response<Incoming>, (hyper::Error, Option<Outgoing<B>>)> {
         let mut head = pin!(self.sender.try_send_request(*request));
         let head = poll_fn(|cx| self.poll_with(cx, |cx| head.as_mut().poll(cx))).await;
         head.map_err(|mut failure| {
             let unwritten = failure.take_message().map(Box::new);
-            (disconnected(failure.error()), unwritten)
+            (failure.into_error(), unwritten)
         })
     }
 
     /// Drives the connection until `step`, which depends on it, is ready.
-    pub(super) fn poll_with<T>(
+    pub fn poll_with<T>(
         &mut self,
         cx: &mut Context<'_>,
         mut step: impl FnMut(&mut Context<'_>) -> Poll<T>,
@@ -139,8 +136,4 @@ impl Connection {
             self.driver = None;
         }
     }
-}
-
-pub(super) fn disconnected(error: &hyper::Error) -> Cause {
-    Cause::Disconnected(excerpt(error.source().unwrap_or(error).to_string()))
 }
