@@ -8,4 +8,5 @@ mod limits;
 mod lowering;
 mod patterns;
 mod prohibitions;
+mod requests;
 mod run;

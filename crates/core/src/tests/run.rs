@@ -131,6 +131,7 @@ impl Run {
             servers: Default::default(),
             parent: None,
             advisory: false,
+            direct: Vec::new(),
             issued: 0,
             expires: EXPIRY,
             grants: (0..).zip(grants).map(held).collect(),
@@ -186,6 +187,27 @@ impl Run {
             *used = used.checked_add(amount).unwrap();
         }
         Ok(hidden)
+    }
+
+    /// The addresses that a bare web request may go to, or the cause of its refusal.
+    pub(super) fn request(&self, by: Requester<'_>, method: &str, url: &str) -> &'static str {
+        let request = HttpRequest {
+            method,
+            url,
+            carries_data: false,
+            overrides: &[],
+            by,
+        };
+        let facts = Facts {
+            now: self.now,
+            usage: &self.usage,
+            files: &Disk,
+        };
+        match self.scope.decide(request.lower().unwrap(), &facts) {
+            Decision::Allow(permit) if permit.terms().private => "internal",
+            Decision::Allow(_) => "public",
+            Decision::Deny(_, denial) => denial.classify().1,
+        }
     }
 
     /// Sends each line's call in turn. A line starts with `allow`, or the reason for its refusal.

@@ -1,0 +1,187 @@
+//! One request: its decision, its journey and its reply.
+
+use std::error::Error;
+use std::future::poll_fn;
+use std::io;
+use std::pin::pin;
+
+use bailiwick_core::Site;
+use bailiwick_mcp::client::{Connection, Outgoing, Pool, ReplyBody};
+use bailiwick_mcp::front::Body;
+use bailiwick_store::Status;
+use http::header::{AUTHORIZATION, HOST, TRANSFER_ENCODING};
+use http::{HeaderValue, Request, Response, StatusCode, Uri, Version};
+use hyper::body::{Body as _, Incoming};
+
+use super::dial::Destination;
+use super::masking::{self, Masked};
+use super::onward::OnwardProxy;
+use super::replies::{self, Failure};
+use super::session::{Sequel, Session};
+use super::target::Target;
+use super::{Client, Proxy, headers};
+use crate::mediate::Cleared;
+
+type Answer = (Response<Incoming>, Box<Connection<Incoming>>);
+
+impl Proxy {
+    pub(super) async fn forward(
+        &self,
+        target: &Target,
+        request: Request<Incoming>,
+        session: &Session,
+    ) -> Response<Body> {
+        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
+        let cleared = match target.lower(self.requester()) {
+            Ok(call) => gateway.clear(&self.run, &subject, call).await,
+            Err(refusal) => Err(gateway.refuse(&self.run, &subject, None, refusal).await),
+        };
+        let cleared = match cleared {
+            Ok(cleared) => cleared,
+            Err(refusal) => {
+                replies::discard(request).await;
+                return self.tell(&refusal);
+            }
+        };
+        let (status, response) = match self.exchange(&cleared, target, request, session).await {
+            Ok(response) if response.status().as_u16() < 400 => (Status::Succeeded, response),
+            Ok(response) => (Status::Failed, response),
+            Err(Failure::Refused(refusal)) => {
+                let call = Some(cleared.permit().call());
+                let refusal = gateway.refuse(&self.run, &subject, call, refusal).await;
+                (Status::NotSent, self.tell(&refusal))
+            }
+            Err(Failure::Unsent(why)) => {
+                let response = self.unavailable(&target.site, "could not be reached", &why);
+                (Status::NotSent, response)
+            }
+            Err(Failure::Lost(why)) => {
+                let response = self.unavailable(&target.site, "gave no usable reply", &why);
+                (Status::Unknown, response)
+            }
+        };
+        cleared.settle(status, None);
+        response
+    }
+
+    async fn exchange(
+        &self,
+        cleared: &Cleared<'_>,
+        target: &Target,
+        mut request: Request<Incoming>,
+        session: &Session,
+    ) -> Result<Response<Body>, Failure> {
+        let (destination, url) = Destination::of(cleared)?;
+        let (gateway, secrets) = (&self.gateway, &self.gateway.secrets);
+        let client = target
+            .opens_websocket
+            .then(|| hyper::upgrade::on(&mut request));
+        self.readdress(&mut request, destination.site(), client.is_some())?;
+        let is_masked = gateway.entrusts_site_of(url);
+        if is_masked {
+            masking::ask_for_plain_reply(request.headers_mut());
+        }
+        if is_masked && !matches!(self.client, Client::Installer(_)) {
+            Box::pin(gateway.add_credential(url, request.headers_mut())).await?;
+        }
+        let pool = self.egress.pools.of(&destination);
+        let (mut response, mut connection) =
+            self.send(&destination, &pool, Box::new(request)).await?;
+
+        let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
+        let server = switches.then(|| hyper::upgrade::on(&mut response));
+        let (mut head, body) = response.into_parts();
+        if is_masked {
+            masking::mask_head(&mut head, secrets).map_err(Failure::Lost)?;
+        }
+        let client = client.filter(|_| headers::upgrades_to_websocket(&head.headers));
+        headers::for_next_hop(&mut head.headers, switches);
+        head.version = Version::HTTP_11;
+        let body = match (server, client) {
+            (None, _) if is_masked => {
+                Body::stream(Masked::new(ReplyBody::new(body, connection, pool), secrets))
+            }
+            (None, _) => Body::stream(ReplyBody::new(body, connection, pool)),
+            (Some(server), Some(client)) => {
+                let mut server = pin!(server);
+                let server = poll_fn(|cx| connection.poll_with(cx, |cx| server.as_mut().poll(cx)));
+                *session.sequel.lock() = Some(Sequel::WebSocket {
+                    server: server.await.map_err(lost)?,
+                    client,
+                    is_masked,
+                });
+                Body::default()
+            }
+            (Some(_), None) => {
+                let why = "it switched to a protocol that was not asked for";
+                return Err(Failure::Lost(io::Error::other(why)));
+            }
+        };
+        Ok(Response::from_parts(head, body))
+    }
+
+    /// Makes a request for the proxy into one for `site`, framed afresh.
+    fn readdress(
+        &self,
+        request: &mut Request<Incoming>,
+        site: &Site,
+        is_websocket: bool,
+    ) -> io::Result<()> {
+        let path = request.uri().path_and_query().cloned();
+        *request.uri_mut() = path.map(Uri::from).unwrap_or_default();
+        *request.version_mut() = Version::HTTP_11;
+        let is_chunked = request.body().size_hint().exact().is_none();
+        let headers = request.headers_mut();
+        headers::for_next_hop(headers, is_websocket);
+        if is_chunked {
+            headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
+        let host = HeaderValue::try_from(site.authority()).map_err(io::Error::other)?;
+        headers.insert(HOST, host);
+        let holds_run_token = |value: &HeaderValue| {
+            let token = value.to_str().ok().and_then(|text| text.rsplit(' ').next());
+            token.is_some_and(|token| self.gateway.knows_token(token))
+        };
+        if headers.get_all(AUTHORIZATION).iter().any(holds_run_token) {
+            headers.remove(AUTHORIZATION);
+        }
+        Ok(())
+    }
+
+    /// Moves on to another connection only while no byte of the request has been written.
+    async fn send(
+        &self,
+        destination: &Destination,
+        pool: &Pool<Incoming>,
+        mut request: Outgoing<Incoming>,
+    ) -> Result<Answer, Failure> {
+        let (site, own) = (destination.site(), &self.gateway.proxies.listeners);
+        let via = OnwardProxy::of(site)?;
+        if let Some(proxy) = via.filter(|_| !site.is_secure) {
+            proxy.address(&mut request, site)?;
+        }
+        loop {
+            let (mut connection, is_fresh) = match pool.take() {
+                Some(idle) => (idle, false),
+                None => (Box::pin(destination.connect(own, via)).await?, true),
+            };
+            match connection.send(request).await {
+                Ok(response) => return Ok((response, connection)),
+                Err((_, Some(unwritten))) if !is_fresh => request = unwritten,
+                Err((error, Some(_))) => return Err(io::Error::other(error).into()),
+                Err((error, None)) => return Err(lost(error)),
+            }
+        }
+    }
+
+    fn unavailable(&self, site: &Site, what: &str, why: &io::Error) -> Response<Body> {
+        let sentence = format!("{site} {what}: {why}.");
+        let sentence = self.gateway.secrets.scrub(sentence.into());
+        replies::saying(StatusCode::BAD_GATEWAY, &sentence)
+    }
+}
+
+fn lost(error: hyper::Error) -> Failure {
+    let cause = error.source().unwrap_or(&error);
+    Failure::Lost(io::Error::other(cause.to_string()))
+}
