@@ -25,12 +25,15 @@ def release_build(package: str) -> Path:
     raise BenchError(f"{package} has no executable")
 
 
-def installed_crate(name: str, version: str, features: str) -> Path:
-    root = PEERS / name
-    executable = root / "bin" / name
+def installed_crate(
+    name: str, version: str, features: str = "", program: str = "", locked: bool = True
+) -> Path:
+    root = PEERS / (program or name)
+    executable = root / "bin" / root.name
     if not executable.exists():
         crate = f"{name}@{version}"
-        _cargo("install", crate, "--locked", f"--features={features}", f"--root={root}")
+        lock = ["--locked"] if locked else []
+        _cargo("install", crate, *lock, f"--features={features}", f"--root={root}")
     return executable
 
 

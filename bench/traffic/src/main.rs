@@ -2,6 +2,7 @@
 
 mod backend;
 mod client;
+mod confine;
 mod desk;
 mod load;
 
@@ -16,10 +17,17 @@ enum Command {
     Call(client::Target),
     /// Make many calls, check every reply and print the timings.
     Load(load::Options),
+    /// Run a command in Bailiwick's sandbox, and exit as it does.
+    Confine(confine::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    bailiwick_sandbox::supervisor_main();
+    run()
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
+async fn run() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Backend => backend::serve().await,
         Command::Call(target) => {
@@ -29,5 +37,6 @@ async fn main() -> anyhow::Result<()> {
             Ok(())
         }
         Command::Load(options) => load::run(options).await,
+        Command::Confine(options) => std::process::exit(confine::run(options).await?),
     }
 }

@@ -11,9 +11,9 @@ mod privileges;
 mod root;
 mod seccomp;
 
-use std::net::TcpListener;
-use std::path::PathBuf;
-use std::{env, thread};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::{env, io, thread};
 
 use self::access::Access;
 pub(crate) use self::access::abi;
@@ -21,33 +21,30 @@ pub(crate) use self::diagnosis::{Host, diagnose};
 pub(crate) use self::failure::{Failure, Layer, Step};
 use self::layout::Layout;
 pub(crate) use self::namespaces::enter_namespaces;
+pub(crate) use self::network::make_network;
 use crate::View;
 
-/// What the program is to be told, and its caller given, once every layer holds.
-pub(crate) struct Confined {
-    pub(crate) listeners: Vec<TcpListener>,
-    pub(crate) temporary_folder: PathBuf,
-}
-
-/// Confines the first process of the namespaces that [`enter_namespaces`] made.
-pub(crate) fn confine(view: &View) -> Result<Confined, Failure> {
+/// Confines the child of a process that called [`enter_namespaces`], and gives its folder for
+/// temporary files. `network` waits for the namespace from [`make_network`].
+pub(crate) fn confine(
+    view: &View,
+    network: impl FnOnce() -> io::Result<OwnedFd>,
+) -> Result<&'static Path, Failure> {
+    namespaces::enter_remaining()?;
     let directory = env::current_dir().step(Layer::Files, "finding the working directory")?;
     let layout = Layout::new(view, &directory);
     let abi = abi()?;
     let mut access = Access::new(abi)?;
 
     // These two need the capabilities that came with the user namespace.
-    let listeners = network::listen(&view.ports)?;
     root::enter(view, &layout, &mut access)?;
+    namespaces::join_network(network().step(Layer::Network, "waiting for the network")?)?;
 
     privileges::drop_all()?;
     env::set_current_dir(&directory).step_at(Layer::Files, "entering", &directory)?;
     access.enforce()?;
     seccomp::enforce(abi.tells_sockets_apart())?;
-    Ok(Confined {
-        listeners,
-        temporary_folder: layout.temporary_folder().into(),
-    })
+    Ok(layout.temporary_folder())
 }
 
 /// Applies Landlock to a thread that then ends. This needs no namespace.

@@ -1,14 +1,19 @@
 //! The sandbox's network: a loopback interface and nothing else.
 
+use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::{io, mem};
 
 use super::Layer::Network;
-use super::{Failure, Step};
+use super::{Failure, Step, namespaces};
 
+/// Moves this process to a new network, and gives that namespace and a listener for each port.
+///
 /// A socket stays in the namespace where it was made, so the caller can accept on these outside.
-pub(super) fn listen(ports: &[u16]) -> Result<Vec<TcpListener>, Failure> {
+pub(crate) fn make_network(ports: &[u16]) -> Result<(File, Vec<TcpListener>), Failure> {
+    namespaces::enter_new_network()?;
+    let namespace = File::open("/proc/self/ns/net").step(Network, "opening the network")?;
     raise_loopback().step(Network, "bringing up the loopback interface")?;
     let bind = |port| {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
@@ -18,7 +23,10 @@ pub(super) fn listen(ports: &[u16]) -> Result<Vec<TcpListener>, Failure> {
         io::Result::Ok(listener)
     };
     let named = |&port| bind(port).step(Network, &format!("listening on port {port}"));
-    ports.iter().map(named).collect()
+    Ok((
+        namespace,
+        ports.iter().map(named).collect::<Result<_, _>>()?,
+    ))
 }
 
 #[expect(unsafe_code, reason = "this `ioctl` has no safe wrapper")]

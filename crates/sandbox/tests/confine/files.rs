@@ -123,7 +123,8 @@ async fn protected_paths_stay_in_place(parent: &str) -> Outcome {
         .refuses(&[
             ("cat a/b/.env", DENIED),
             ("cat odd*", DENIED),
-            ("cat keys/id", DENIED),
+            ("cat keys/id", ABSENT),
+            ("touch keys/new", READ_ONLY),
             ("chmod 600 a/b/.env", READ_ONLY),
             ("rm -f a/b/.env", BUSY),
             ("mv a/b a/c", BUSY),

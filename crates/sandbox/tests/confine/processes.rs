@@ -96,6 +96,9 @@ async fn only_its_own_sockets_are_in_reach() -> Outcome {
 
 async fn a_port_leads_to_the_caller() -> Outcome {
     let mut project = Project::new("/tmp", &[])?;
+    project.view.ports = vec![80, 80];
+    let twice = project.shell("true").spawn_piped();
+    assert!(twice.is_err_and(|error| error.to_string().contains("port 80")));
     project.view.ports = vec![80, 3128];
     let client = python("print(socket.create_connection(('localhost', 3128)).recv(2).decode())");
     let mut piped = project.shell(&client).spawn_piped()?;

@@ -28,7 +28,7 @@ pub(super) fn run(
         .step(Layer::Namespaces, "tying the sandbox to its keeper")?;
     // A process group spans namespaces, and a session would give `/dev/tty` the user's terminal.
     setsid().step(Layer::Namespaces, "starting a session")?;
-    let confined = confine(view)?;
+    let temporary_folder = confine(view, || wire::receive_descriptor(&keeper))?;
 
     let terminal = terminal
         .map(|terminal| terminal.substitute(&keeper))
@@ -36,14 +36,17 @@ pub(super) fn run(
     let terminal = terminal
         .step(Layer::Terminal, "making a terminal")?
         .map(Arc::new);
-    wire::send_success(lifeline, confined.listeners).step(Layer::Network, "handing over ports")?;
+    wire::send_success(lifeline).step(Layer::Namespaces, "answering the gateway")?;
 
     let Some(mut command) = command else {
         return Ok(Some(0));
     };
     command
-        .env("HOME", view.home.as_deref().unwrap_or(PRIVATE_HOME.as_ref()))
-        .env("TMPDIR", confined.temporary_folder);
+        .env(
+            "HOME",
+            view.home.as_deref().unwrap_or(PRIVATE_HOME.as_ref()),
+        )
+        .env("TMPDIR", temporary_folder);
     // With its parent in another group of the session, the kernel lets Ctrl-Z stop it.
     command.process_group(0);
     // This copy stays open, or the keeper would see a hang-up whenever the program has none.

@@ -39,8 +39,8 @@ pub(super) fn keep(
     terminal: Option<Terminal>,
 ) -> Option<i32> {
     let events = signals::events(WATCHED).ok()?;
-    let relay =
-        terminal.and_then(|terminal| Relay::new(terminal, wire::receive(&channel).ok()?.1?).ok());
+    let relay = terminal
+        .and_then(|terminal| Relay::new(terminal, wire::receive_descriptor(&channel).ok()?).ok());
     let mut keeper = Keeper {
         channel,
         lifeline,

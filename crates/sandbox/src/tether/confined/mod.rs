@@ -2,7 +2,8 @@
 //!
 //! Its supervisor enters new namespaces and forks. The child is their PID 1: it confines itself,
 //! starts the program and holds the lifeline, and when it exits the kernel kills whatever is left.
-//! The parent stays outside as the keeper, which stands between the sandbox and the terminal.
+//! The parent stays outside as the keeper, which makes the network and then stands between the
+//! sandbox and the terminal.
 
 mod init;
 mod keeper;
@@ -11,7 +12,7 @@ mod terminal;
 mod wire;
 
 use std::io;
-use std::net::TcpListener;
+use std::net::{Shutdown, TcpListener};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
@@ -20,7 +21,7 @@ use rustix::process::Pid;
 use self::terminal::Terminal;
 use super::{Mode, Program};
 use crate::View;
-use crate::confine::{Failure, Host, Layer, Step, diagnose, enter_namespaces};
+use crate::confine::{Failure, Host, Layer, Step, diagnose, enter_namespaces, make_network};
 
 /// Has a supervisor that has just started confine itself to `view`, and gives its listeners.
 pub(super) fn request(lifeline: &UnixStream, view: &View) -> io::Result<Vec<TcpListener>> {
@@ -83,6 +84,11 @@ fn divide(
         Some(init) => {
             drop(to_keeper);
             super::family::release_streams(&null);
+            if let Err(failure) = provide_network(view, lifeline, &to_init) {
+                wire::send_failure(lifeline, &failure);
+                // PID 1 gives up when it finds that no network is coming.
+                let _ = to_init.shutdown(Shutdown::Write);
+            }
             Ok(keeper::keep(init, to_init, lifeline, terminal))
         }
         None => {
@@ -90,6 +96,15 @@ fn divide(
             init::run(lifeline, to_keeper, view, command, terminal, mode)
         }
     }
+}
+
+/// The listeners go first, so that the caller has them before PID 1 can report success.
+fn provide_network(view: &View, lifeline: &UnixStream, init: &UnixStream) -> Result<(), Failure> {
+    let (namespace, listeners) = make_network(&view.ports)?;
+    for listener in listeners {
+        wire::send_descriptor(lifeline, listener).step(Layer::Network, "handing over a port")?;
+    }
+    wire::send_descriptor(init, namespace).step(Layer::Network, "handing over the network")
 }
 
 #[expect(unsafe_code, reason = "only a child can be in a new PID namespace")]

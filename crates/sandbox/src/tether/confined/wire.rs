@@ -32,6 +32,7 @@ pub(super) fn send_view(mut lifeline: &UnixStream, view: &View) -> io::Result<()
         links,
         stores,
         files,
+        home,
         ports,
     } = view;
     let mut out = Vec::new();
@@ -41,6 +42,7 @@ pub(super) fn send_view(mut lifeline: &UnixStream, view: &View) -> io::Result<()
         .for_each(|paths| paths.put(&mut out));
     [links, stores].iter().for_each(|pairs| pairs.put(&mut out));
     files.put(&mut out);
+    Vec::from_iter(home.clone()).put(&mut out);
     ports.put(&mut out);
     lifeline.write_all(&out)
 }
@@ -56,17 +58,13 @@ pub(super) fn receive_view(lifeline: &UnixStream) -> io::Result<View> {
         links: Wire::get(input)?,
         stores: Wire::get(input)?,
         files: Wire::get(input)?,
+        home: <Vec<_> as Wire>::get(input)?.pop(),
         ports: Wire::get(input)?,
     })
 }
 
-pub(super) fn send_success(
-    mut lifeline: &UnixStream,
-    listeners: Vec<TcpListener>,
-) -> io::Result<()> {
-    listeners
-        .iter()
-        .try_for_each(|listener| send_descriptor(lifeline, listener))?;
+/// Follows the listeners, which are sent as descriptors.
+pub(super) fn send_success(mut lifeline: &UnixStream) -> io::Result<()> {
     lifeline.write_all(&[CONFINED])
 }
 
@@ -109,8 +107,12 @@ pub(super) fn send_descriptor(socket: &UnixStream, descriptor: impl AsFd) -> io:
     Ok(())
 }
 
+pub(super) fn receive_descriptor(socket: &UnixStream) -> io::Result<OwnedFd> {
+    Ok(receive(socket)?.1.ok_or(ErrorKind::InvalidData)?)
+}
+
 /// Reads one byte, and the descriptor that came with it.
-pub(super) fn receive(socket: &UnixStream) -> io::Result<(u8, Option<OwnedFd>)> {
+fn receive(socket: &UnixStream) -> io::Result<(u8, Option<OwnedFd>)> {
     let mut byte = [0];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);

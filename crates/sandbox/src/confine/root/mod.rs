@@ -1,17 +1,19 @@
 //! Builds the sandbox's root, which holds the base and the view and nothing else.
 
+mod system;
+
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use rustix::fs::{FileType, Mode, OFlags, fstat, mkdirat};
-use rustix::mount::{MountAttrFlags, MountPropagationFlags, UnmountFlags, mount_change, unmount};
+use rustix::mount::{MountPropagationFlags, UnmountFlags, mount_change, unmount};
 use rustix::process::{fchdir, pivot_root};
 
-use super::Layer::{Files, Mounts, Proc};
+use super::Layer::{Files, Mounts};
 use super::access::Access;
 use super::layout::{Layout, Rule};
-use super::mounts::{INERT, READ_ONLY, Tree, bind, mount_empty, mount_new, seal};
+use super::mounts::{INERT, READ_ONLY, Tree, bind, mount_empty, seal};
 use super::namespaces::HOSTNAME;
 use super::{Failure, Step};
 use crate::{PRIVATE, PRIVATE_HOME, Rights, View};
@@ -20,19 +22,7 @@ const LIST: Rights = Rights {
     read: false,
     ..Rights::READ
 };
-const READ_WRITE: Rights = Rights {
-    delete: false,
-    ..Rights::ALL
-};
 
-const DEVICES: [&str; 6] = [
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-];
 const LINKS: [(&str, &str); 6] = [
     ("/dev/fd", "/proc/self/fd"),
     ("/dev/stdin", "/proc/self/fd/0"),
@@ -40,17 +30,6 @@ const LINKS: [(&str, &str); 6] = [
     ("/dev/stderr", "/proc/self/fd/2"),
     ("/dev/ptmx", "pts/ptmx"),
     ("/etc/mtab", "/proc/self/mounts"),
-];
-/// What `/proc` tells of the whole machine to a user, or to root without its capabilities.
-const PROC_MASKED: [&str; 8] = [
-    "/proc/keys",
-    "/proc/kpagecgroup",
-    "/proc/kpagecount",
-    "/proc/kpageflags",
-    "/proc/pagetypeinfo",
-    "/proc/slabinfo",
-    "/proc/timer_list",
-    "/proc/vmallocinfo",
 ];
 /// It has mode 0, so that what it is mounted on gives a permission error.
 const FILE_MASK: &str = "/run/bailiwick/.masks/file";
@@ -104,36 +83,6 @@ impl Root<'_> {
             FOLDER_MASK.trim_start_matches('/'),
             Mode::RUSR | Mode::XUSR,
         )?)
-    }
-
-    fn mount_devices(&mut self) -> Result<(), Failure> {
-        for path in DEVICES.map(Path::new) {
-            // A read-only device can still be written, but root cannot change its mode.
-            let mounted = self
-                .host
-                .open(path)
-                .and_then(|device| bind(&device, READ_ONLY, self.new.file(path)?).map(|()| device));
-            self.access
-                .allow(mounted.step_at(Mounts, "mounting", path)?, READ_WRITE)?;
-        }
-        // A new instance holds none of the user's terminals.
-        let (options, attributes) = ([("ptmxmode", "666")], MountAttrFlags::MOUNT_ATTR_NOSUID);
-        let terminals = self.new.folder(Path::new("/dev/pts"));
-        let terminals = terminals.and_then(|at| mount_new("devpts", &options, attributes, at));
-        self.access
-            .allow(terminals.step(Mounts, "mounting /dev/pts")?, READ_WRITE)
-    }
-
-    /// The kernel allows this only while a whole `/proc` is visible, so before the old root goes.
-    fn mount_proc(&mut self) -> Result<(), Failure> {
-        // Root needs no capability to write to `/proc/sys`.
-        let attributes = INERT | READ_ONLY | MountAttrFlags::MOUNT_ATTR_NOEXEC;
-        let target = self.new.folder(Path::new("/proc"));
-        let proc = target.and_then(|target| mount_new("proc", &[], attributes, target));
-        self.access
-            .allow(proc.step(Proc, "mounting /proc")?, Rights::READ)?;
-        let mut paths = PROC_MASKED.map(Path::new).into_iter();
-        paths.try_for_each(|path| self.mask(path).step_at(Proc, "masking", path))
     }
 
     fn make_skeleton(&mut self) -> Result<(), Failure> {
