@@ -3,9 +3,11 @@
 import hashlib
 import io
 import json
+import os
 import subprocess
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -134,5 +136,23 @@ def test_npm_installs(web):
     refused = web.shell(grants, f"{install} {other.url}")
 
     assert "added 1 package" in allowed.stdout, allowed.output
+    assert "Bailiwick: This run may not" in refused.stderr
+    assert other.connections == 0
+
+
+def test_cargo_reads_an_index(web, project):
+    site, other = web.site(), web.site()
+    site.pages["/config.json"] = json.dumps({"dl": site.url}).encode()
+    entry = {"name": "tiny", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "0" * 64}
+    site.pages["/ti/ny/tiny"] = json.dumps(entry).encode()
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    script = """cd /tmp && cargo new -q --vcs none job && cd job &&
+        CARGO_REGISTRIES_MOCK_INDEX=sparse+{}/ cargo add tiny --registry mock"""
+    grants = [{"read": f"{site.url}/**"}]
+
+    allowed = web.shell(grants, script.format(site.url), use=["cargo"])
+    refused = web.shell(grants, script.format(other.url), use=["cargo"])
+
+    assert "Adding tiny v1.0.0" in allowed.stderr
     assert "Bailiwick: This run may not" in refused.stderr
     assert other.connections == 0

@@ -75,6 +75,10 @@ class Process:
             raise self._failure("ended early")
         return line.decode().strip()
 
+    def write_line(self, line: str) -> None:
+        assert self._child.stdin is not None
+        self._child.stdin.write(f"{line}\n".encode())
+
     def close_stdin(self) -> None:
         assert self._child.stdin is not None
         self._child.stdin.close()
@@ -102,8 +106,13 @@ class Process:
         """User and system time of every thread and descendant, ended ones included."""
         return sum(_own_cpu(pid) + _reaped_children_cpu(pid) for pid in self.family())
 
-    def peak_memory_mib(self) -> float:
-        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in self.family())
+    def own_cpu_seconds(self) -> float:
+        """User and system time of every thread, without the descendants."""
+        return _own_cpu(self._child.pid)
+
+    def peak_memory_mib(self, alone: bool = False) -> float:
+        pids = [self._child.pid] if alone else self.family()
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
         return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", "".join(statuses)))) / 1024
 
     def _failure(self, what: str) -> BenchError:
