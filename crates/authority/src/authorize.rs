@@ -41,6 +41,8 @@ pub struct Consent {
 pub struct Started {
     pub run: String,
     pub token: String,
+    /// The gateway that its token is for.
+    pub audience: String,
     pub expires: u64,
 }
 
@@ -163,6 +165,7 @@ impl Authority {
             id,
             origin,
             expires,
+            counts_as: None,
             grant,
         };
         let manifest = Manifest {
@@ -216,10 +219,74 @@ impl Authority {
             .store
             .create_run(new, &authorized(&manifest, digest))?;
         Ok(Started {
+            audience: audience.to_owned(),
             run,
             token,
             expires,
         })
+    }
+
+    /// Issues a new token for a run that is still live, with its counters, label and approvals.
+    ///
+    /// A confined run gets a new manifest that hands its expansions to the kernel too.
+    pub fn resume(&self, prefix: &str, launch: &Launch) -> Result<Started, Error> {
+        let run = self.home.find_run(Some(prefix))?;
+        let was_launched = run.gateway != self.serving_audience();
+        let why = match () {
+            () if run.ended.is_some() || now() >= run.expires => Some("it has ended"),
+            () if run.config != self.config.path => Some("it belongs to another configuration"),
+            () if was_launched == launch.command.is_empty() => {
+                Some("use the command that began it, `run` or `start`")
+            }
+            () if self.home.manifest(&run)?.advisory != launch.advisory => {
+                Some("it must be confined, or not, as it was at first")
+            }
+            () if !self.is_accepted()? => {
+                Some("the configuration has changed and has not been accepted")
+            }
+            () => None,
+        };
+        if let Some(why) = why {
+            return Err(Error::NotResumable { run: run.id, why });
+        }
+        if let Some(direct) = self.wider_direct(&run)? {
+            let next = self.home.manifest(&run)?.expanded(
+                run.manifest_digest,
+                &[],
+                &Origin::Policy,
+                now(),
+            );
+            self.home
+                .sign_next(&run, &Manifest { direct, ..next }, None)?;
+        }
+        let token = self.home.tokens.issue(
+            &Bearer {
+                run: run.id.clone(),
+                expires: run.expires,
+            },
+            &run.gateway,
+        )?;
+        Ok(Started {
+            run: run.id,
+            token,
+            audience: run.gateway,
+            expires: run.expires,
+        })
+    }
+
+    /// What the kernel would hold at a new launch, if an expansion has changed that.
+    pub fn wider_direct(&self, run: &Run) -> Result<Option<Vec<bailiwick_core::Grant>>, Error> {
+        let manifest = self.home.manifest(run)?;
+        let names_files = |held: &Held| {
+            held.grant
+                .resources
+                .iter()
+                .any(|resource| resource.kind() == "file")
+        };
+        let may_differ = !manifest.advisory && manifest.expansions().any(names_files);
+        Ok(may_differ
+            .then(|| self.config.direct(&manifest.lasting_grants()))
+            .filter(|direct| *direct != manifest.direct))
     }
 
     pub fn check_token(&self, token: &str, audience: &str) -> Result<Bearer, TokenError> {
@@ -253,7 +320,7 @@ impl Authority {
     }
 }
 
-fn authorized(manifest: &Manifest, digest: Digest) -> Record<'_> {
+pub(crate) fn authorized(manifest: &Manifest, digest: Digest) -> Record<'_> {
     let event = Event::Authorized(Authorized {
         user: manifest.user.as_str().into(),
         tenant: manifest.tenant.as_str().into(),

@@ -26,8 +26,18 @@ pub enum Error {
     Unsearchable { folder: PathBuf, cause: io::Error },
     #[error("the system gave no random bytes: {0}")]
     Random(io::Error),
-    #[error("`{0}` is not enforced by this version, so it is not accepted")]
-    Unsupported(&'static str),
+    #[error("nothing was done: approval {id} is {standing}")]
+    Closed { id: String, standing: String },
+    #[error("approval {0} has no destination that could be allowed for the rest of the run")]
+    NoDestination(String),
+    #[error(
+        "this run has asked for too much that nobody has approved; wait for answers, or go on without"
+    )]
+    TooManyRequests,
+    #[error("The request cannot be read: {0}")]
+    BadRequest(String),
+    #[error("run {run} cannot be resumed: {why}")]
+    NotResumable { run: String, why: &'static str },
     #[error("{0}")]
     Bundle(String),
     #[error("no run has been started yet")]

@@ -22,6 +22,7 @@ pub struct Home {
     pub user: String,
     pub(crate) signing: SigningKey,
     pub(crate) tokens: TokenKeys,
+    pub(crate) presence: std::sync::OnceLock<crate::approvals::Presence>,
 }
 
 impl Home {
@@ -53,6 +54,7 @@ impl Home {
             tokens: TokenKeys::from_seed(&seed(&directory, "token-key.v1").map_err(failed)?)?,
             store: Store::open(&directory)?,
             user: account_name(),
+            presence: std::sync::OnceLock::new(),
             directory,
         })
     }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod approvals;
 mod authorize;
 mod bundles;
 mod config;
@@ -20,6 +21,9 @@ mod why;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use approvals::{
+    Action, Answer, Background, Binding, Entry, Expanded, Expansion, Outcome, Request, standing,
+};
 pub use authorize::{Authority, Consent, Launch, Started};
 pub use bundles::{known_registries, registry_pattern};
 pub use config::{BUNDLED_PROFILES, CONFIG_FILE, Config, Credential, MissingCredential, Secret};

@@ -95,9 +95,6 @@ impl Config {
             }
         };
         let bundled = self.expand_bundles(&mut asked, bundles)?;
-        if asked.grants.iter().any(|grant| grant.limits.confirm) {
-            return Err(Error::Unsupported("confirm"));
-        }
         let (plan, cuts) = self.policy.cut(&asked);
         Ok(Proposal {
             plan,

@@ -30,6 +30,10 @@ pub struct Report {
     pub denied: u64,
     /// Allowed calls that the backend failed, or whose outcome is not known.
     pub unsuccessful: u64,
+    /// How often the run was widened.
+    pub expansions: u64,
+    /// How many requests it put before a person.
+    pub prompts: u64,
     pub grants: Vec<GrantUse>,
     pub denials: Vec<DenialGroup>,
 }
@@ -38,6 +42,7 @@ pub struct Report {
 pub struct GrantUse {
     pub id: u32,
     pub grant: String,
+    pub origin: bailiwick_core::Origin,
     pub calls: u64,
     pub used: BTreeSet<String>,
     /// More resources were used than `used` lists.
@@ -62,22 +67,28 @@ pub struct DenialGroup {
 impl Home {
     pub fn report(&self, run: &Run) -> Result<Report, Error> {
         let manifest = self.manifest(run)?;
-        let mut grants: BTreeMap<u32, GrantUse> = manifest
-            .grants
-            .iter()
-            .map(|held| (held.id, held.into()))
-            .collect();
         let direct = Rules::new(manifest.direct.clone());
-        for (held, grant) in manifest.grants.iter().zip(grants.values_mut()) {
-            grant
-                .unused
-                .retain(|resource| !direct.covers(&held.grant.verb, resource));
-            grant.unobserved = grant.unused.len() < held.grant.resources.len();
+        // An expansion can take a grant's place, so every manifest is looked at.
+        let (mut grants, mut expansions) = (BTreeMap::new(), std::collections::BTreeSet::new());
+        for stored in self.store.manifests(&run.id)? {
+            let earlier =
+                bailiwick_core::Manifest::verify(&stored.envelope, &self.signing.public())?;
+            expansions.extend(earlier.expansions().map(|held| held.id).max());
+            for held in &earlier.grants {
+                grants
+                    .entry(held.id)
+                    .or_insert_with(|| GrantUse::of(held, &direct));
+            }
         }
         let mut denials = BTreeMap::new();
-        let (mut allowed, mut denied, mut unsuccessful) = (0, 0, 0);
+        let (mut allowed, mut denied, mut unsuccessful, mut prompts) = (0, 0, 0, 0);
         self.store.each_record(&run.id, |seq, record| {
             match record.event {
+                Event::Decision(decision) if decision.method == "probe" => {}
+                Event::Approval {
+                    state: bailiwick_store::ApprovalState::Pending,
+                    ..
+                } => prompts += 1,
                 Event::Decision(decision) if decision.verdict == Verdict::Allow => {
                     allowed += 1;
                     count_uses(&decision, &mut grants);
@@ -120,6 +131,8 @@ impl Home {
             allowed,
             denied,
             unsuccessful,
+            expansions: expansions.len() as u64,
+            prompts,
             grants: grants.into_values().collect(),
             denials: denials.into_iter().map(|(_, group)| group).collect(),
         })
@@ -176,17 +189,28 @@ impl GrantUse {
     }
 }
 
-impl From<&Held> for GrantUse {
-    fn from(Held { id, grant, .. }: &Held) -> Self {
-        let (used, unused) = (BTreeSet::new(), grant.resources.clone());
+impl GrantUse {
+    fn of(
+        Held {
+            id, grant, origin, ..
+        }: &Held,
+        direct: &Rules,
+    ) -> GrantUse {
+        let unused: Vec<_> = grant
+            .resources
+            .iter()
+            .filter(|resource| !direct.covers(&grant.verb, resource))
+            .cloned()
+            .collect();
         GrantUse {
             id: *id,
             grant: grant.to_string(),
+            origin: origin.clone(),
             calls: 0,
-            used,
+            used: BTreeSet::new(),
             truncated: false,
+            unobserved: unused.len() < grant.resources.len(),
             unused,
-            unobserved: false,
         }
     }
 }

@@ -87,10 +87,6 @@ impl Config {
                 add(if asks { &mut must_ask } else { &mut can }, line);
             }
         }
-        let cut = proposal.cuts.iter().map(|cut| CutLine {
-            what: cut.grant.as_ref().map(|grant| self.shorten_grant(grant)),
-            why: cut.why.clone(),
-        });
         let never = self.policy.prohibitions().filter_map(|(pattern, why)| {
             let Prohibition::Never(verb) = why else {
                 return None;
@@ -120,7 +116,7 @@ impl Config {
             command: launch.command.clone(),
             can,
             must_ask,
-            cut: cut.collect(),
+            cut: self.cut_lines(&proposal.cuts),
             lifetime: plan.ttl.to_string(),
             never: never.collect(),
             starts_with: starts_with.collect(),
@@ -128,6 +124,38 @@ impl Config {
             advisory: launch.advisory,
             configuration: (!is_accepted).then(|| self.summary()),
         }
+    }
+
+    pub(crate) fn cut_lines(&self, cuts: &[bailiwick_core::Cut]) -> Vec<CutLine> {
+        let line = |cut: &bailiwick_core::Cut| CutLine {
+            what: cut.grant.as_ref().map(|grant| self.shorten_grant(grant)),
+            why: cut.why.clone(),
+        };
+        cuts.iter().map(line).collect()
+    }
+
+    /// The lines of grants that the gateway alone will hold.
+    pub(crate) fn plain_lines(&self, intent: &str, grants: &[Grant]) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for grant in grants {
+            for resource in &grant.resources {
+                let (mut line, asks) = self.line(intent, grant, resource);
+                line.limits
+                    .extend(asks.then(|| "each use needs approval".to_owned()));
+                add(&mut lines, line);
+            }
+        }
+        lines
+    }
+
+    /// A grant with its limits, in one phrase.
+    pub(crate) fn describe(&self, grant: &Grant) -> String {
+        let confirm = grant
+            .limits
+            .confirm
+            .then(|| "each use needs approval".to_owned());
+        let limits: Vec<String> = grant.limits.phrases().into_iter().chain(confirm).collect();
+        format!("{} ({})", self.shorten_grant(grant), limits.join("; "))
     }
 
     /// A toolchain's many folders are not worth a line each.
@@ -233,7 +261,14 @@ impl Config {
         NewConfiguration {
             path: self.path.clone(),
             servers: servers.chain(hosts).collect(),
-            auto: grants.chain(workflows).collect(),
+            auto: grants
+                .chain(workflows)
+                .chain(
+                    self.auto_expand
+                        .grants()
+                        .map(|grant| format!("widening a run to {}", self.shorten_grant(grant))),
+                )
+                .collect(),
         }
     }
 

@@ -126,6 +126,12 @@ fn explain(error: &Error) -> String {
     }
 }
 
+impl SourceError {
+    pub(crate) fn into_message(self) -> String {
+        self.message
+    }
+}
+
 impl fmt::Display for SourceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, message) = (self.name.to_string_lossy(), visible(&self.message));

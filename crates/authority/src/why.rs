@@ -38,7 +38,7 @@ pub enum Which<'a> {
 impl Home {
     pub fn why(&self, run: &Run, which: Which<'_>) -> Result<Option<Explanation>, Error> {
         let wanted = |seq, decision: &Decision<'_>| match which {
-            Which::LatestDenial => decision.verdict != Verdict::Allow,
+            Which::LatestDenial => matches!(decision.verdict, Verdict::Deny | Verdict::Pending),
             Which::Record(number) => seq == number,
             Which::Mentioning(text) => {
                 let text = text.trim_start_matches("./");
@@ -78,7 +78,7 @@ impl Home {
                 .iter()
                 .any(|effect| match decision.verdict {
                     Verdict::Allow => effect.grants.contains(&held.id),
-                    Verdict::Deny | Verdict::Pending => effect
+                    Verdict::Deny | Verdict::Pending | Verdict::Replay => effect
                         .verb
                         .parse()
                         .is_ok_and(|verb| held.grant.verb.covers(&verb)),

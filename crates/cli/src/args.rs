@@ -50,12 +50,31 @@ pub(crate) enum Command {
     Start(StartArgs),
     /// List what waits for a person
     Approvals {
+        /// Show only this one, whatever its state
+        id: Option<String>,
         /// Include those already decided or expired
         #[arg(long)]
         all: bool,
     },
     /// Approve a waiting request
-    Approve(AnswerArgs),
+    Approve {
+        #[command(flatten)]
+        answer: AnswerArgs,
+        /// Also let the run use this action's destination from now on
+        #[arg(long)]
+        for_run: bool,
+    },
+    /// Record what became of an action whose outcome is unknown
+    Settle {
+        #[command(flatten)]
+        answer: AnswerArgs,
+        /// The backend shows that it took effect
+        #[arg(long, required_unless_present = "failed", conflicts_with = "failed")]
+        succeeded: bool,
+        /// The backend shows that it did not
+        #[arg(long)]
+        failed: bool,
+    },
     /// Deny a waiting request
     Deny(AnswerArgs),
     /// End a run
@@ -109,6 +128,9 @@ struct TaskSource {
     /// Use a plan file
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Go on with a run that is still live, in place of starting one
+    #[arg(long, value_name = "RUN")]
+    resume: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -127,6 +149,9 @@ pub(crate) struct RunArgs {
     /// Do not confine the agent or its servers. The run is advisory
     #[arg(long)]
     pub(crate) no_sandbox: bool,
+    /// Keep the run open if CMD exits while a request waits. Exit status 75 does the same
+    #[arg(long)]
+    pub(crate) park: bool,
     /// Pass one more environment variable to the agent
     #[arg(long, value_name = "NAME")]
     pub(crate) env: Vec<String>,
@@ -167,7 +192,22 @@ pub(crate) struct WhyArgs {
 }
 
 impl TaskArgs {
+    /// The run to go on with, if that is all that was asked.
+    pub(crate) fn resumed(&self) -> anyhow::Result<Option<&str>> {
+        let is_plain =
+            self.source.resume.is_none() || (self.set.is_empty() && self.bundles.is_empty());
+        anyhow::ensure!(
+            is_plain,
+            "a run is resumed as it is, without --set or --use"
+        );
+        Ok(self.source.resume.as_deref())
+    }
+
     pub(crate) fn task(&self) -> anyhow::Result<Task> {
+        anyhow::ensure!(
+            self.source.resume.is_none(),
+            "--resume goes with `run` or `start`"
+        );
         let values: BTreeMap<_, _> = self.set.iter().cloned().collect();
         anyhow::ensure!(
             values.len() == self.set.len(),

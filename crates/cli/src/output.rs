@@ -78,6 +78,11 @@ impl Page {
         self
     }
 
+    pub(crate) fn append(&mut self, other: &Page) -> &mut Page {
+        self.0.push_str(&other.0);
+        self
+    }
+
     pub(crate) fn to_stdout(&self) -> io::Result<()> {
         unless_closed(anstream::stdout().write_all(self.0.as_bytes()))
     }

@@ -18,6 +18,10 @@ pub struct Call<'a> {
     /// The hosts that its text links to.
     pub(crate) links: BTreeSet<String>,
     pub(crate) filter: Option<Filter>,
+    /// Whether outsiders could have written its result.
+    pub(crate) trust: crate::Trust,
+    /// The gateway makes it for itself, as the profile prescribes.
+    pub(crate) is_probe: bool,
 }
 
 /// The request itself, exactly as it will be sent.
@@ -56,6 +60,8 @@ impl<'a> Call<'a> {
             arguments,
             links: BTreeSet::new(),
             filter: None,
+            trust: crate::Trust::Untrusted,
+            is_probe: false,
         }
     }
 
@@ -65,6 +71,21 @@ impl<'a> Call<'a> {
 
     pub fn effects(&self) -> &[Effect] {
         &self.effects
+    }
+
+    /// The resources that its result comes from, if outsiders could have written that.
+    pub fn untrusted_sources(&self) -> impl Iterator<Item = &Resource> {
+        let reads = self
+            .effects
+            .iter()
+            .any(|effect| Verb::Read.covers(&effect.verb));
+        let is_source = move |effect: &&Effect| {
+            self.trust == crate::Trust::Untrusted && (!reads || Verb::Read.covers(&effect.verb))
+        };
+        self.effects
+            .iter()
+            .filter(is_source)
+            .map(|effect| &effect.resource)
     }
 
     /// Whether it changes nothing, and sends no more than a request to read.

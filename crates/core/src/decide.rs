@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::rules::{Entry, Rule};
-use crate::{Call, Ceiling, Charge, Denial, Effect, Files, Filter, Grant, Policy};
+use crate::{Addition, Call, Ceiling, Charge, Denial, Effect, Files, Filter, Grant, Policy};
 use crate::{Operation, Prohibition, Requester, Resource, Rules, Usage, Verb, Verified};
 
 /// What one run may do: a verified manifest under the policy in force.
@@ -28,7 +28,33 @@ pub struct Facts<'f> {
 #[derive(Debug)]
 pub enum Decision<'a> {
     Allow(Permit<'a>),
+    /// Every check passed but one: a person must agree to this very call.
+    Ask(Unconfirmed<'a>),
     Deny(Call<'a>, Denial),
+}
+
+/// A call that becomes a permit once an approval is named for it.
+#[derive(Debug)]
+pub struct Unconfirmed<'a> {
+    permit: Permit<'a>,
+    pub why: Denial,
+    /// What would let the run use the same destinations without asking. Empty if nothing would.
+    pub destinations: Vec<Addition>,
+}
+
+impl<'a> Unconfirmed<'a> {
+    pub fn call(&self) -> &Call<'a> {
+        &self.permit.call
+    }
+
+    /// The permit holds only if its commit also uses the approval up.
+    pub fn confirmed(self, approval: String) -> Permit<'a> {
+        self.permit.under(approval)
+    }
+
+    pub fn withdraw(self) -> Call<'a> {
+        self.permit.call
+    }
 }
 
 /// Leave to send one call. Only [`Scope::decide`] makes one, and it cannot be copied.
@@ -50,6 +76,8 @@ pub struct Terms {
     pub hidden: Option<Hidden>,
     /// A web request may go to an internal address.
     pub private: bool,
+    /// The approval that must be used up before the call is sent.
+    pub approval: Option<String>,
 }
 
 /// Names that a listing must not reveal.
@@ -94,6 +122,12 @@ impl<'a> Permit<'a> {
 
     pub fn terms(&self) -> &Terms {
         &self.terms
+    }
+
+    /// Ties it to an approval, so that it is sent at most once.
+    pub fn under(mut self, approval: String) -> Permit<'a> {
+        self.terms.approval = Some(approval);
+        self
     }
 
     /// Gives the call back, to be decided again on newer facts.
@@ -142,12 +176,21 @@ impl Scope {
     /// Allows a call only if every one of its effects is covered.
     pub fn decide<'a>(&self, call: Call<'a>, facts: &Facts<'_>) -> Decision<'a> {
         match self.check(&call, facts) {
-            Ok(terms) => Decision::Allow(Permit { call, terms }),
+            Ok((terms, None)) => Decision::Allow(Permit { call, terms }),
+            Ok((terms, Some((why, destinations)))) => Decision::Ask(Unconfirmed {
+                permit: Permit { call, terms },
+                why,
+                destinations,
+            }),
             Err(denial) => Decision::Deny(call, denial),
         }
     }
 
-    fn check(&self, call: &Call<'_>, facts: &Facts<'_>) -> Result<Terms, Denial> {
+    fn check(
+        &self,
+        call: &Call<'_>,
+        facts: &Facts<'_>,
+    ) -> Result<(Terms, Option<(Denial, Vec<Addition>)>), Denial> {
         if facts.now >= self.manifest.expires {
             return Err(Denial::RunOver);
         }
@@ -166,6 +209,9 @@ impl Scope {
                 |rules| Rules::governing(rules, effect, facts.files).map_err(unwalkable(effect));
             let held = governing(&self.rules)?;
             self.check_prohibitions(call, effect, &held, facts.files, &mut terms.hidden)?;
+            if call.is_probe {
+                continue;
+            }
             if let Some(leave) = requester.and_then(|by| by.own_leave(effect, &self.policy)) {
                 terms.private &= leave?;
                 continue;
@@ -194,7 +240,7 @@ impl Scope {
             return Err(Denial::NotGranted { needs });
         }
         self.check_limits(call, &uses, facts, &mut terms.charges)?;
-        Ok(terms)
+        Ok((terms, self.question(&uses)))
     }
 
     fn check_prohibitions(
@@ -256,7 +302,6 @@ impl Scope {
         })
     }
 
-    /// Approval comes last, so that nobody is asked about a call that would fail anyway.
     fn check_limits(
         &self,
         call: &Call<'_>,
@@ -269,6 +314,7 @@ impl Scope {
         for &(rule, effect) in uses {
             if facts.now >= rule.expires {
                 return Err(Denial::GrantExpired {
+                    needs: rule.loosened(|_| {}),
                     grant: rule.grant.to_string(),
                 });
             }
@@ -282,15 +328,57 @@ impl Scope {
             }
             let carries_text = effect.class != crate::Class::Observe;
             if let Some(host) = unnamed_host.filter(|_| carries_text && !rule.grant.limits.links) {
-                return Err(Denial::Link { host: host.clone() });
+                return Err(Denial::Link {
+                    host: host.clone(),
+                    needs: rule.loosened(|limits| limits.links = true),
+                });
             }
         }
-        match limited.iter().find(|rule| rule.grant.limits.confirm) {
-            Some(rule) => Err(Denial::Unconfirmed {
-                grant: rule.grant.to_string(),
-            }),
-            None => Ok(()),
-        }
+        Ok(())
+    }
+
+    /// Approval comes last, so that nobody is asked about a call that would fail anyway.
+    fn question(&self, uses: &[(&Rule, &Effect)]) -> Option<(Denial, Vec<Addition>)> {
+        let asking: Vec<_> = uses
+            .iter()
+            .filter(|(rule, _)| rule.grant.limits.confirm)
+            .collect();
+        let why = Denial::Unconfirmed {
+            grant: asking.first()?.0.grant.to_string(),
+        };
+        let destinations = asking
+            .iter()
+            .map(|(rule, effect)| self.destination(rule, effect));
+        Some((why, destinations.collect::<Option<_>>().unwrap_or_default()))
+    }
+
+    /// The part of a manifest's grant that leads to the party of this effect, with no `confirm`.
+    fn destination(&self, rule: &Rule, effect: &Effect) -> Option<Addition> {
+        let held = self
+            .manifest
+            .grants
+            .iter()
+            .find(|held| Some(held.id) == rule.id)?;
+        let party = (effect.class == crate::Class::Outward)
+            .then(|| effect.resource.whole_party(&self.policy.vocabulary))?;
+        let within = |pattern: &Resource| {
+            pattern
+                .intersection(&party)
+                .filter(|both| both.contains(&effect.resource))
+        };
+        let resource = rule
+            .grant
+            .resources
+            .iter()
+            .find_map(within)
+            .unwrap_or_else(|| effect.resource.clone());
+        let mut grant = rule.grant.on(vec![resource]);
+        grant.limits.confirm = false;
+        Some(Addition {
+            grant,
+            counts_as: Some(held.counter()),
+            ttl: None,
+        })
     }
 }
 

@@ -37,7 +37,7 @@ pub enum Denial {
     RunOver,
     #[error("This call cannot be checked: {0}.")]
     Unreadable(#[from] Unreadable),
-    #[error("This run may not {}. Go on without it, or ask the user for wider access.", listed(.needs))]
+    #[error("This run may not {}. Go on without it, or ask with bailiwick__request_access.", listed(.needs))]
     NotGranted { needs: Vec<Grant> },
     #[error("The operator's ceiling lets no run {}. Go on without it.", visible(.effect))]
     PastCeiling { effect: String },
@@ -49,27 +49,33 @@ pub enum Denial {
     MustBeNamed { effect: String, pattern: String },
     #[error("The files that {} would touch cannot be checked: {cause}. Name a smaller folder.", quoted(.effect))]
     Unwalkable { effect: String, cause: String },
-    #[error("The grant {} has expired. Ask the user to renew it.", quoted(.grant))]
-    GrantExpired { grant: String },
-    #[error("Under the grant {}, {} must be {}. Change it, or ask the user for wider access.", quoted(.grant), quoted(.argument), visible(.bound))]
+    #[error("The grant {} has expired. Go on without it, or ask for it again.", quoted(.grant))]
+    GrantExpired { needs: Vec<Grant>, grant: String },
+    #[error("Under the grant {}, {} must be {}. Change it, or ask for more.", quoted(.grant), quoted(.argument), visible(.bound))]
     OutOfBounds {
+        needs: Vec<Grant>,
         grant: String,
         argument: String,
         bound: String,
     },
-    #[error("The grant {} has used all {limit} of its calls. Go on without it, or ask the user for more.", quoted(.grant))]
-    Exhausted { grant: String, limit: u64 },
+    #[error("The grant {} has used all {limit} of its calls. Go on without it, or ask for more.", quoted(.grant))]
+    Exhausted {
+        needs: Vec<Grant>,
+        grant: String,
+        limit: u64,
+    },
     #[error("The grant {} has a budget, so {} must be a number, zero or more.", quoted(.grant), quoted(.argument))]
     BadAmount { grant: String, argument: String },
-    #[error("The grant {} has {left} left of its budget of {limit} for {}. Lower the amount, or ask the user for more.", quoted(.grant), quoted(.argument))]
+    #[error("The grant {} has {left} left of its budget of {limit} for {}. Lower the amount, or ask for more.", quoted(.grant), quoted(.argument))]
     OverBudget {
+        needs: Vec<Grant>,
         grant: String,
         argument: String,
         left: Amount,
         limit: Amount,
     },
     #[error("The text links to {}, a host that this run does not name. Remove the link.", quoted(.host))]
-    Link { host: String },
+    Link { needs: Vec<Grant>, host: String },
     #[error("A package launcher may only download, so it may not {}.", visible(.effect))]
     InstallerSends { effect: String },
     #[error("The grant {} needs a person to approve each use.", quoted(.grant))]
@@ -99,7 +105,12 @@ impl Denial {
     /// The smallest grants that would have allowed the call, where a grant would.
     pub fn needs(&self) -> &[Grant] {
         match self {
-            Denial::NotGranted { needs } => needs,
+            Denial::NotGranted { needs }
+            | Denial::GrantExpired { needs, .. }
+            | Denial::OutOfBounds { needs, .. }
+            | Denial::Exhausted { needs, .. }
+            | Denial::OverBudget { needs, .. }
+            | Denial::Link { needs, .. } => needs,
             _ => &[],
         }
     }

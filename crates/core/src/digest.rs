@@ -18,6 +18,21 @@ impl Digest {
     pub fn of_joined<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut context = Context::new(&SHA256);
         parts.into_iter().for_each(|part| context.update(part));
+        Self::finish(context)
+    }
+
+    /// The digest of a stream, in flat memory.
+    pub fn of_reader(mut reader: impl std::io::Read) -> std::io::Result<Self> {
+        let (mut context, mut buffer) = (Context::new(&SHA256), vec![0; 64 << 10]);
+        loop {
+            match reader.read(&mut buffer)? {
+                0 => return Ok(Self::finish(context)),
+                length => context.update(buffer.get(..length).unwrap_or_default()),
+            }
+        }
+    }
+
+    fn finish(context: Context) -> Self {
         let mut bytes = [0; 32];
         bytes.copy_from_slice(context.finish().as_ref());
         Digest(bytes)

@@ -73,6 +73,13 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// One text for all spellings of a value: keys sorted, no spacing, numbers as written.
+    pub fn canonical(self) -> String {
+        let mut out = Vec::with_capacity(self.0.len());
+        write_canonical(self, 0, &mut out);
+        String::from_utf8_lossy(&out).into_owned()
+    }
+
     /// Shows `visit` every string value at any depth.
     pub fn each_string(self, visit: &mut dyn FnMut(&str)) {
         if let Some(text) = self.as_str() {
@@ -181,6 +188,35 @@ impl fmt::Display for Object<'_> {
         let mut out = Vec::new();
         self.write(&mut out);
         f.write_str(&String::from_utf8_lossy(&out))
+    }
+}
+
+/// Servers that keep schemas in hash maps order them differently at each start.
+fn write_canonical(value: Json<'_>, depth: usize, out: &mut Vec<u8>) {
+    if depth == MAX_DEPTH {
+        out.extend_from_slice(value.text().as_bytes());
+    } else if let Some(object) = value.as_object() {
+        let mut members: Vec<_> = object.iter().collect();
+        members.sort_by_key(|(name, _)| *name);
+        out.push(b'{');
+        for (index, (name, value)) in members.into_iter().enumerate() {
+            out.extend((index > 0).then_some(b','));
+            write_string(name, out);
+            out.push(b':');
+            write_canonical(value, depth + 1, out);
+        }
+        out.push(b'}');
+    } else if let Some(items) = value.as_array() {
+        out.push(b'[');
+        for (index, item) in items.into_iter().enumerate() {
+            out.extend((index > 0).then_some(b','));
+            write_canonical(item, depth + 1, out);
+        }
+        out.push(b']');
+    } else if let Some(text) = value.as_str() {
+        write_string(&text, out);
+    } else {
+        out.extend_from_slice(value.text().as_bytes());
     }
 }
 

@@ -18,6 +18,16 @@ pub struct Charge {
 }
 
 impl Rule {
+    /// The grant to ask for in place of this one. Nobody can loosen the ceiling's.
+    pub(crate) fn loosened(&self, loosen: impl FnOnce(&mut crate::Limits)) -> Vec<crate::Grant> {
+        let mut grant = crate::Grant {
+            from: None,
+            ..self.grant.clone()
+        };
+        loosen(&mut grant.limits);
+        Vec::from_iter(self.id.map(|_| grant))
+    }
+
     /// Checks `where`. For a URL, `query` and `query.NAME` refer to its query.
     pub(crate) fn check_bounds(
         &self,
@@ -40,6 +50,7 @@ impl Rule {
             if !holds {
                 let (grant, argument) = (self.grant.to_string(), selector.to_string());
                 return Err(Denial::OutOfBounds {
+                    needs: self.loosened(|limits| drop(limits.bounds.remove(selector))),
                     grant,
                     argument,
                     bound: bound.to_string(),
@@ -72,6 +83,7 @@ impl Rule {
         if let Some(limit) = self.grant.limits.max_calls {
             let charged = charge(format!("{}.calls", self.name), Amount::ONE, limit.into());
             charged.map_err(|_| Denial::Exhausted {
+                needs: self.loosened(|limits| limits.max_calls = Some(limit.saturating_add(1))),
                 grant: grant(),
                 limit,
             })?;
@@ -84,7 +96,17 @@ impl Rule {
                 argument: argument(),
             })?;
             let charged = charge(format!("{}.budget.{selector}", self.name), amount, limit);
+            let enough = |left| {
+                limit
+                    .checked_sub(left)
+                    .and_then(|used| used.checked_add(amount))
+            };
             charged.map_err(|left| Denial::OverBudget {
+                needs: self.loosened(|limits| {
+                    limits
+                        .budget
+                        .extend(enough(left).map(|total| (selector.clone(), total)))
+                }),
                 grant: grant(),
                 argument: argument(),
                 left,

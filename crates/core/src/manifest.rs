@@ -38,12 +38,15 @@ pub struct Manifest {
 }
 
 /// A grant in a manifest. Its id names it in counters and records.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Held {
     pub id: u32,
     pub origin: Origin,
     pub expires: u64,
+    /// An earlier grant whose counters it carries on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts_as: Option<u32>,
     pub grant: Grant,
 }
 
@@ -57,6 +60,10 @@ pub enum Origin {
     Bundle(String),
     /// A host with `role: model`, which every confined agent may use.
     Model,
+    /// An expansion that `auto_expand` allowed.
+    Policy,
+    /// An expansion that a person approved, with the approval's id.
+    Approval(String),
 }
 
 /// A manifest whose signature was checked. There is no other way to get one.

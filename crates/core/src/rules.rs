@@ -59,16 +59,12 @@ impl Rules {
     }
 
     pub(crate) fn held(grants: &[Held]) -> Rules {
-        Rules::compile(grants.iter().map(
-            |Held {
-                 id, expires, grant, ..
-             }| Rule {
-                grant: grant.clone(),
-                id: Some(*id),
-                name: format!("grant.{id}"),
-                expires: *expires,
-            },
-        ))
+        Rules::compile(grants.iter().map(|held| Rule {
+            grant: held.grant.clone(),
+            id: Some(held.id),
+            name: held.counter_name(),
+            expires: held.expires,
+        }))
     }
 
     fn compile(rules: impl Iterator<Item = Rule>) -> Rules {

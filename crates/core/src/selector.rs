@@ -25,6 +25,13 @@ impl Selector {
             .get(..=self.steps.iter().rposition(|(_, spreads)| *spreads)?)
     }
 
+    /// The selected value, if there is exactly one.
+    pub fn one<'a>(&self, object: &Object<'a>) -> Option<Json<'a>> {
+        <[_; 1]>::try_from(self.select(object)?)
+            .ok()
+            .map(|[only]| only)
+    }
+
     /// The selected values, or `None` if one that must be there is absent or null.
     pub(crate) fn select<'a>(&self, arguments: &Object<'a>) -> Option<Vec<Json<'a>>> {
         let mut found = Vec::new();

@@ -31,6 +31,8 @@ enum Route {
 /// One process or session.
 pub(crate) struct Connection {
     pub(crate) upstream: Upstream,
+    /// Its sandbox was built from the run's file grants, for tools that name files.
+    pub(crate) holds_files: bool,
     /// When the oldest listing that it has not answered began.
     pub(crate) awaited_since: Mutex<Option<Instant>>,
 }
@@ -71,26 +73,52 @@ impl Backend {
     }
 
     /// A connection for one run. Nothing starts until it is used.
-    pub(crate) fn connect(&self, gateway: &Gateway, run: &Arc<Run>, entry: &ServerConfig) -> Result<Arc<Connection>, String> {
+    pub(crate) fn connect(
+        &self,
+        gateway: &Gateway,
+        run: &Arc<Run>,
+        entry: &ServerConfig,
+    ) -> Result<Arc<Connection>, String> {
         let route = self.route(entry, &gateway.authority, &gateway.secrets)?;
         Ok(match entry.shared {
-            true => Arc::clone(self.shared.get_or_init(|| route.connect(gateway, None, entry, &self.shared_changes))),
+            true => Arc::clone(
+                self.shared
+                    .get_or_init(|| route.connect(gateway, None, entry, &self.shared_changes)),
+            ),
             false => route.connect(gateway, Some(Arc::downgrade(run)), entry, &run.changes),
         })
     }
 }
 
 impl Route {
-    fn connect(&self, gateway: &Gateway, run: Option<Weak<Run>>, entry: &ServerConfig, changes: &broadcast::Sender<List>) -> Arc<Connection> {
+    fn connect(
+        &self,
+        gateway: &Gateway,
+        run: Option<Weak<Run>>,
+        entry: &ServerConfig,
+        changes: &broadcast::Sender<List>,
+    ) -> Arc<Connection> {
         let transport = match self {
             Route::Endpoint(endpoint) => upstream::Transport::Http(endpoint.clone()),
             Route::Program(program) => {
-                let (gateway, name, program) = (gateway.itself.clone(), entry.server.name.clone(), Arc::clone(program));
+                let (gateway, name, program) = (
+                    gateway.itself.clone(),
+                    entry.server.name.clone(),
+                    Arc::clone(program),
+                );
                 upstream::Transport::Stdio(Box::new(move || {
-                    let (gateway, run, name, program) = (gateway.upgrade(), run.clone(), name.clone(), Program::clone(&program));
+                    let (gateway, run, name, program) = (
+                        gateway.upgrade(),
+                        run.clone(),
+                        name.clone(),
+                        Program::clone(&program),
+                    );
                     Box::pin(async move {
-                        let run = run.map_or_else(|| gateway.as_ref()?.any_run(), |run| run.upgrade());
-                        let (gateway, run) = gateway.zip(run).ok_or_else(|| io::Error::other("the run has ended"))?;
+                        let run =
+                            run.map_or_else(|| gateway.as_ref()?.any_run(), |run| run.upgrade());
+                        let (gateway, run) = gateway
+                            .zip(run)
+                            .ok_or_else(|| io::Error::other("the run has ended"))?;
                         gateway.launch_server(run, name, program).await
                     })
                 }))
@@ -103,6 +131,11 @@ impl Route {
         };
         Arc::new(Connection {
             upstream: Upstream::new(transport, options),
+            holds_files: matches!(self, Route::Program(_))
+                && gateway.confines_servers
+                && entry.sandbox
+                && !entry.shared
+                && entry.server.profile.names_files(),
             awaited_since: Mutex::default(),
         })
     }
@@ -124,10 +157,9 @@ fn route(
         Transport::Stdio { command, env } => {
             let mut environment = inherited_environment(&[]);
             environment.extend(env.iter().map(|(name, value)| (name.into(), value.into())));
-            environment
-                .extend(credential.map(|(credential, secret)| {
-                    (credential.variable().into(), secret.expose().into())
-                }));
+            environment.extend(credential.map(|(credential, secret)| {
+                (credential.variable().into(), secret.expose().into())
+            }));
             let argv = command.iter().map(Into::into).collect();
             Route::Program(Arc::new(Program {
                 argv,

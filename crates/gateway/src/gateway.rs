@@ -25,6 +25,7 @@ const SWEEP_EVERY: usize = 20;
 pub struct Gateway {
     pub(crate) authority: Arc<Authority>,
     pub(crate) secrets: Secrets,
+    pub(crate) requests: broadcast::Sender<String>,
     pub(crate) itself: Weak<Gateway>,
     pub(crate) confines_servers: bool,
     pub(crate) proxies: crate::egress::Shared,
@@ -58,8 +59,9 @@ impl Gateway {
         let backends = authority.config.servers.iter().map(backend).collect();
         let seen = authority.home.store.latest_change()?;
         let gateway = Arc::new_cyclic(|itself| Gateway {
- itself: itself.clone(),
-confines_servers,
+            itself: itself.clone(),
+            requests: broadcast::Sender::new(256),
+            confines_servers,
             authority,
             secrets,
             audience,
@@ -129,13 +131,25 @@ confines_servers,
         self.authority.config.servers.get(name)
     }
 
-    pub(crate) fn connection(&self, run: &Arc<Run>, entry: &ServerConfig) -> Result<Arc<Connection>, String> {
-        let backend = self.backends.get(&entry.server.name).ok_or("there is no such server")?;
+    pub(crate) fn connection(
+        &self,
+        run: &Arc<Run>,
+        entry: &ServerConfig,
+    ) -> Result<Arc<Connection>, String> {
+        let backend = self
+            .backends
+            .get(&entry.server.name)
+            .ok_or("there is no such server")?;
         run.connection(&entry.server.name, || backend.connect(self, run, entry))
     }
 
     pub(crate) fn any_run(&self) -> Option<Arc<Run>> {
-        self.known.read().runs.values().find(|run| !run.is_over()).cloned()
+        self.known
+            .read()
+            .runs
+            .values()
+            .find(|run| !run.is_over())
+            .cloned()
     }
 
     fn catch_up(&self, seen: u64) -> Result<u64, Error> {

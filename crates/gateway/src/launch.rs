@@ -31,7 +31,12 @@ pub struct Agent {
 
 impl Gateway {
     /// Starts an agent for a run, confined unless its manifest says that it is advisory.
-    pub async fn launch_agent(self: &Arc<Self>, run: &Arc<Run>, token: &str, mut program: Program) -> io::Result<Agent> {
+    pub async fn launch_agent(
+        self: &Arc<Self>,
+        run: &Arc<Run>,
+        token: &str,
+        mut program: Program,
+    ) -> io::Result<Agent> {
         let scope = Arc::clone(&run.standing().scope);
         let mut serving = JoinSet::new();
         let mut serve = |listener| {
@@ -44,35 +49,66 @@ impl Gateway {
             port = listener.local_addr()?.port();
             serve(listener);
         } else {
-            footprint = self.authority.confine_agent(&mut program, scope.manifest()).map_err(io::Error::other)?;
+            footprint = self
+                .authority
+                .confine_agent(&mut program, scope.manifest())
+                .map_err(io::Error::other)?;
             self.add_proxy(run, &mut program)?;
-            program.view.get_or_insert_default().ports.push(GATEWAY_PORT);
+            program
+                .view
+                .get_or_insert_default()
+                .ports
+                .push(GATEWAY_PORT);
         }
-        program.environment.push(("BAILIWICK_MCP_URL".into(), format!("http://127.0.0.1:{port}/mcp").into()));
-        program.environment.push(("BAILIWICK_TOKEN".into(), token.into()));
+        program.environment.push((
+            "BAILIWICK_MCP_URL".into(),
+            format!("http://127.0.0.1:{port}/mcp").into(),
+        ));
+        program
+            .environment
+            .push(("BAILIWICK_TOKEN".into(), token.into()));
         let mut process = program.spawn_attached()?;
         let mut listeners = std::mem::take(&mut process.listeners);
         if let Some(listener) = listeners.pop() {
             serve(TcpListener::from_std(listener)?);
         }
         self.serve_proxy(run, listeners, Client::Agent, &mut serving)?;
-        Ok(Agent { process, footprint, _serving: serving })
+        Ok(Agent {
+            process,
+            footprint,
+            _serving: serving,
+        })
     }
 
     /// Starts a server's program. A shared one is given nothing of the run that first needs it.
-    pub(crate) async fn launch_server(self: Arc<Self>, run: Arc<Run>, name: String, mut program: Program) -> io::Result<Pipes> {
+    pub(crate) async fn launch_server(
+        self: Arc<Self>,
+        run: Arc<Run>,
+        name: String,
+        mut program: Program,
+    ) -> io::Result<Pipes> {
         let entry = self.server(&name).ok_or(io::ErrorKind::NotFound)?;
         let is_shared = entry.shared;
         if self.confines_servers && entry.sandbox {
             if is_launcher(&program.argv) {
                 self.use_launcher_cache(&run, entry, &mut program).await?;
             }
-            let (authority, scope, name) = (Arc::clone(&self.authority), Arc::clone(&run.standing().scope), name.clone());
+            let (authority, scope, name) = (
+                Arc::clone(&self.authority),
+                Arc::clone(&run.standing().scope),
+                name.clone(),
+            );
             // Searching the granted folders for forbidden files can take a while.
             let confining = tokio::task::spawn_blocking(move || {
-                let entry = authority.config.servers.get(&name).ok_or(io::ErrorKind::NotFound)?;
+                let entry = authority
+                    .config
+                    .servers
+                    .get(&name)
+                    .ok_or(io::ErrorKind::NotFound)?;
                 let manifest = (!is_shared).then(|| &**scope.manifest());
-                authority.confine_server(&mut program, entry, manifest).map_err(io::Error::other)?;
+                authority
+                    .confine_server(&mut program, entry, manifest)
+                    .map_err(io::Error::other)?;
                 io::Result::Ok(program)
             });
             program = confining.await??;
@@ -84,49 +120,113 @@ impl Gateway {
     }
 
     /// Lets a launcher such as `npx` download while it holds nothing, so that later it need not.
-    async fn use_launcher_cache(self: &Arc<Self>, run: &Arc<Run>, entry: &ServerConfig, program: &mut Program) -> io::Result<()> {
+    async fn use_launcher_cache(
+        self: &Arc<Self>,
+        run: &Arc<Run>,
+        entry: &ServerConfig,
+        program: &mut Program,
+    ) -> io::Result<()> {
         let identity = format!("{}#{}", self.authority.config.path, entry.digest);
-        let kept = self.authority.home.directory.join("launchers").join(Digest::of(identity).short());
-        let (filled, inside) = (kept.with_extension("filled"), Path::new(PRIVATE).join("launcher"));
+        let kept = self
+            .authority
+            .home
+            .directory
+            .join("launchers")
+            .join(Digest::of(identity).short());
+        let (filled, inside) = (
+            kept.with_extension("filled"),
+            Path::new(PRIVATE).join("launcher"),
+        );
         std::fs::create_dir_all(&kept)?;
-        program.view = Some(View { stores: vec![(inside.clone(), kept)], ..View::default() });
+        program.view = Some(View {
+            stores: vec![(inside.clone(), kept)],
+            ..View::default()
+        });
         if !filled.exists() {
             let mut installer = program.clone();
-            let credential = entry.credential.as_ref().map(|credential| credential.variable());
-            installer.environment.retain(|(name, _)| Some(name.as_os_str()) != credential.map(AsRef::as_ref));
-            installer.environment.extend(launcher_environment(&inside, false));
-            self.authority.confine_installer(&mut installer).map_err(io::Error::other)?;
+            let credential = entry
+                .credential
+                .as_ref()
+                .map(|credential| credential.variable());
+            installer
+                .environment
+                .retain(|(name, _)| Some(name.as_os_str()) != credential.map(AsRef::as_ref));
+            installer
+                .environment
+                .extend(launcher_environment(&inside, false));
+            self.authority
+                .confine_installer(&mut installer)
+                .map_err(io::Error::other)?;
             self.add_proxy(run, &mut installer)?;
-            let mut pipes = self.spawn_piped(run, &installer, Client::Installer(entry.server.name.clone()))?;
+            let mut pipes = self.spawn_piped(
+                run,
+                &installer,
+                Client::Installer(entry.server.name.clone()),
+            )?;
             if answers(&mut pipes).await {
                 std::fs::write(filled, "")?;
             }
         }
-        program.environment.extend(launcher_environment(&inside, true));
+        program
+            .environment
+            .extend(launcher_environment(&inside, true));
         Ok(())
     }
 
-    fn spawn_piped(self: &Arc<Self>, run: &Arc<Run>, program: &Program, client: Client) -> io::Result<Pipes> {
-        let Piped { stdin, stdout, stderr, tether, listeners } = program.spawn_piped()?;
+    fn spawn_piped(
+        self: &Arc<Self>,
+        run: &Arc<Run>,
+        program: &Program,
+        client: Client,
+    ) -> io::Result<Pipes> {
+        let Piped {
+            stdin,
+            stdout,
+            stderr,
+            tether,
+            listeners,
+        } = program.spawn_piped()?;
         let mut serving = JoinSet::new();
         self.serve_proxy(run, listeners, client, &mut serving)?;
-        Ok(Pipes { stdin, stdout, stderr, guard: Box::new((tether, serving)) })
+        Ok(Pipes {
+            stdin,
+            stdout,
+            stderr,
+            guard: Box::new((tether, serving)),
+        })
     }
 
     fn add_proxy(self: &Arc<Self>, run: &Arc<Run>, program: &mut Program) -> io::Result<()> {
         let authority_file = PathBuf::from(format!("{PRIVATE}/ca.pem"));
-        let variables: Vec<(OsString, OsString)> = egress::environment(PROXY_PORT, &authority_file.to_string_lossy());
+        let variables: Vec<(OsString, OsString)> =
+            egress::environment(PROXY_PORT, &authority_file.to_string_lossy());
         program.environment.extend(variables);
         let view = program.view.get_or_insert_default();
-        view.files.push((authority_file, self.egress(run).map_err(io::Error::other)?.certificate().to_owned()));
+        view.files.push((
+            authority_file,
+            self.egress(run)
+                .map_err(io::Error::other)?
+                .certificate()
+                .to_owned(),
+        ));
         view.files.extend(egress::files());
         view.ports.push(PROXY_PORT);
         Ok(())
     }
 
-    fn serve_proxy(self: &Arc<Self>, run: &Arc<Run>, mut listeners: Vec<std::net::TcpListener>, client: Client, serving: &mut JoinSet<()>) -> io::Result<()> {
+    fn serve_proxy(
+        self: &Arc<Self>,
+        run: &Arc<Run>,
+        mut listeners: Vec<std::net::TcpListener>,
+        client: Client,
+        serving: &mut JoinSet<()>,
+    ) -> io::Result<()> {
         if let Some(listener) = listeners.pop() {
-            serving.spawn(self.egress(run).map_err(io::Error::other)?.serve(TcpListener::from_std(listener)?, client));
+            serving.spawn(
+                self.egress(run)
+                    .map_err(io::Error::other)?
+                    .serve(TcpListener::from_std(listener)?, client),
+            );
         }
         Ok(())
     }
@@ -134,7 +234,10 @@ impl Gateway {
 
 /// Whether a server got as far as answering. One that needs its credential to start will not.
 async fn answers(pipes: &mut Pipes) -> bool {
-    let _ = pipes.stdin.write_all(b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"ping\"}\n").await;
+    let _ = pipes
+        .stdin
+        .write_all(b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"ping\"}\n")
+        .await;
     let drain = async {
         let _ = copy(&mut pipes.stderr, &mut sink()).await;
         std::future::pending().await

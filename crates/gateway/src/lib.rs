@@ -3,7 +3,10 @@
 
 #![forbid(unsafe_code)]
 
+mod asking;
 mod backend;
+mod cleared;
+mod confirm;
 mod egress;
 mod environment;
 mod gateway;
@@ -11,6 +14,7 @@ mod http;
 mod launch;
 mod mcp;
 mod mediate;
+mod refusal;
 mod run;
 mod secrets;
 

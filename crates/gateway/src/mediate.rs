@@ -1,19 +1,22 @@
-//! From a call to a recorded verdict, and from a dispatch to a recorded outcome.
+//! From a call to a recorded verdict.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use bailiwick_authority::{Disk, now};
-use bailiwick_core::{Call, Control, Decision, Denial, Digest, Facts, Grant, Permit};
+use bailiwick_core::{Call, Decision, Denial, Digest, Facts, Label, Permit, Source};
 use bailiwick_store::{
-    self as record, Charge, Commit, CommitError, Event, Record, Status, Verdict,
+    self as record, ApprovalState, Commit, CommitError, Event, Move, Record, StoreError, Verdict,
 };
 
 use crate::Gateway;
+use crate::cleared::{Cleared, charges};
+use crate::confirm::{Exact, answer_to_repeat};
+use crate::refusal::Refusal;
 use crate::run::{Run, Standing};
 
 /// How often a call is decided again while its run keeps changing under it.
-const ATTEMPTS: usize = 16;
+const ATTEMPTS: usize = 64;
 
 /// What the record says about a request, besides its effects.
 #[derive(Clone, Copy, Default)]
@@ -26,22 +29,11 @@ pub(crate) struct Subject<'s> {
     pub(crate) arguments: Option<Digest>,
 }
 
-/// What the agent is told about a call that was not sent.
-#[derive(Clone, Debug)]
-pub(crate) struct Refusal {
-    pub(crate) control: Control,
-    pub(crate) cause: &'static str,
-    pub(crate) reason: String,
-    pub(crate) needs: Vec<Grant>,
-}
-
-/// A permit whose record is committed. Nothing else can be sent.
-pub(crate) struct Cleared<'a> {
-    permit: Permit<'a>,
-    gateway: &'a Gateway,
-    run: &'a Run,
-    decision: u64,
-    is_settled: bool,
+/// Why a call did not get its permit.
+pub(crate) enum Stopped<'a> {
+    /// The facts moved, so it is to be decided again.
+    Stale(Call<'a>),
+    Refused(Refusal),
 }
 
 impl Gateway {
@@ -51,55 +43,141 @@ impl Gateway {
         run: &'a Run,
         subject: &Subject<'_>,
         mut call: Call<'a>,
+        exact: &impl Exact,
     ) -> Result<Cleared<'a>, Refusal> {
-        let store = &self.authority.home.store;
         for attempt in 0..ATTEMPTS {
-            let (standing, time) = (run.standing(), now());
-            let decision = match run.is_over() {
-                true => Decision::Deny(call, Denial::RunOver),
-                false => standing.scope.decide(
-                    call,
-                    &Facts {
-                        now: time,
-                        usage: &standing.usage,
-                        files: &Disk,
-                    },
-                ),
+            let standing = run.standing();
+            call = match self
+                .permit(run, &standing, subject, call, exact, attempt > 0)
+                .await
+            {
+                Ok(permit) => match self.commit(run, &standing, subject, &permit).await {
+                    Ok(decision) => return Ok(Cleared::committed(permit, self, run, decision)),
+                    Err(CommitError::Stale) => permit.withdraw(),
+                    Err(CommitError::Store(error)) => return Err(Refusal::unrecorded(error)),
+                },
+                Err(Stopped::Stale(call)) => call,
+                Err(Stopped::Refused(refusal)) => return Err(refusal),
             };
-            call = match decision {
-                // A refusal also stands only on fresh facts: a counter may have been refunded.
-                Decision::Deny(call, _) if attempt == 0 => call,
-                Decision::Deny(call, denial) => {
-                    return Err(self.refuse(run, subject, Some(&call), denial.into()).await);
-                }
-                Decision::Allow(permit) => {
-                    let effects = self.effects(permit.call(), &permit.terms().grants);
-                    let event = Event::Decision(self.decision(&standing, subject, effects));
-                    let commit = Commit {
-                        run: Arc::clone(&run.id),
-                        revision: standing.revision,
-                        record: &Record { time, event },
-                        charges: charges(run, &permit),
-                        durable: !permit.call().only_reads(),
-                    };
-                    match store.commit(commit).await {
-                        Ok(decision) => {
-                            return Ok(Cleared {
-                                permit,
-                                gateway: self,
-                                run,
-                                decision,
-                                is_settled: false,
-                            });
-                        }
-                        Err(CommitError::Stale) => permit.withdraw(),
-                        Err(CommitError::Store(error)) => return Err(Refusal::unrecorded(error)),
-                    }
-                }
-            };
-            run.refresh(&self.authority).map_err(Refusal::unrecorded)?;
+            run.refresh(&self.authority)?;
         }
         Err(Refusal::unrecorded("the run keeps changing"))
+    }
+
+    async fn permit<'a>(
+        &self,
+        run: &Run,
+        standing: &Standing,
+        subject: &Subject<'_>,
+        call: Call<'a>,
+        exact: &impl Exact,
+        is_fresh: bool,
+    ) -> Result<Permit<'a>, Stopped<'a>> {
+        let earlier = self.earlier_action(run, standing, subject, &call, exact);
+        let earlier = earlier.map_err(|error| Stopped::Refused(error.into()))?;
+        let facts = Facts {
+            now: now(),
+            usage: &standing.usage,
+            files: &Disk,
+        };
+        let (call, refusal) = match earlier.as_deref().and_then(answer_to_repeat) {
+            _ if run.is_over() => (call, Denial::RunOver.into()),
+            Some(refusal) => (call, refusal),
+            None => match standing.scope.decide(call, &facts) {
+                Decision::Allow(permit) => {
+                    // An approver who also allowed the destination still meant this call once.
+                    return Ok(
+                        match earlier
+                            .filter(|entry| entry.approval.state == ApprovalState::Approved)
+                        {
+                            Some(entry) => permit.under(entry.approval.id),
+                            None => permit,
+                        },
+                    );
+                }
+                // Only fresh facts can refuse or ask: the run may have been widened or refunded.
+                Decision::Ask(held) if !is_fresh => return Err(Stopped::Stale(held.withdraw())),
+                Decision::Deny(call, _) if !is_fresh => return Err(Stopped::Stale(call)),
+                Decision::Ask(held) => {
+                    return Box::pin(self.confirm(run, subject, held, earlier, exact)).await;
+                }
+                Decision::Deny(call, denial) if self.widens_for(run, &denial) => {
+                    return Err(Stopped::Stale(call));
+                }
+                Decision::Deny(call, denial) => (call, denial.into()),
+            },
+        };
+        Err(Stopped::Refused(
+            Box::pin(self.refuse(run, subject, Some(&call), refusal)).await,
+        ))
+    }
+
+    async fn commit(
+        &self,
+        run: &Run,
+        standing: &Standing,
+        subject: &Subject<'_>,
+        permit: &Permit<'_>,
+    ) -> Result<u64, CommitError> {
+        let (home, time) = (&self.authority.home, now());
+        let approval = permit.terms().approval.as_deref();
+        let effects = self.effects(permit.call(), &permit.terms().grants);
+        let decision = record::Decision {
+            approval: approval.map(Cow::from),
+            ..self.decision(standing, subject, effects)
+        };
+        let raise = self.raise(run, standing, permit.call(), time);
+        let is_raised = raise.is_some();
+        let commit = Commit {
+            run: Arc::clone(&run.id),
+            revision: standing.revision,
+            record: &Record {
+                time,
+                event: Event::Decision(decision),
+            },
+            charges: charges(run, permit),
+            raise,
+            durable: !permit.call().only_reads(),
+        };
+        let decision = match approval {
+            None => home.store.commit(commit).await?,
+            Some(id) => {
+                let by = home
+                    .dispatcher()
+                    .map_err(|error| StoreError::Failed(error.to_string()))?;
+                home.store.dispatch(
+                    commit,
+                    Move::new(
+                        id,
+                        ApprovalState::Approved,
+                        ApprovalState::Dispatched,
+                        by,
+                        time,
+                    ),
+                )?
+            }
+        };
+        if is_raised && let Err(error) = run.refresh(&self.authority) {
+            log::warn!("cannot follow the store: {error}");
+        }
+        Ok(decision)
+    }
+
+    /// What the call's result adds to the run's label, if anything.
+    fn raise(&self, run: &Run, standing: &Standing, call: &Call<'_>, time: u64) -> Option<Label> {
+        let known = &standing.label.untrusted;
+        let mut label = Label::default();
+        for resource in call.untrusted_sources().filter(|_| !known.more) {
+            let resource = self.secrets.scrub(resource.to_string().into()).into_owned();
+            if !known.accounts_for(&resource) {
+                label.untrusted.add(Source {
+                    resource,
+                    run: run.id.to_string(),
+                    time,
+                });
+            }
+        }
+        (!label.is_empty()).then_some(label)
     }
 
     /// Records a refusal, and waits until an operator's `why` would find it.
@@ -125,7 +203,8 @@ impl Gateway {
         let effects = call.map(|call| self.effects(call, &[])).unwrap_or_default();
         let needs = (!refusal.needs.is_empty()).then(|| serde_json::to_string(&refusal.needs).ok());
         let decision = record::Decision {
-            verdict: Verdict::Deny,
+            verdict: refusal.verdict(),
+            approval: refusal.approval.as_deref().map(Cow::from),
             control: Some(refusal.control.as_str().into()),
             cause: Some(refusal.cause.into()),
             reason: Some(self.secrets.scrub(refusal.reason.as_str().into())),
@@ -190,95 +269,5 @@ impl Gateway {
                     .collect(),
             });
         effects.collect()
-    }
-}
-
-fn charges(run: &Run, permit: &Permit<'_>) -> Vec<Charge> {
-    let charges = permit.terms().charges.iter().cloned();
-    charges
-        .map(
-            |bailiwick_core::Charge {
-                 counter,
-                 amount,
-                 limit,
-             }| Charge {
-                run: Arc::clone(&run.id),
-                counter,
-                amount,
-                limit,
-            },
-        )
-        .collect()
-}
-
-impl<'a> Cleared<'a> {
-    pub(crate) fn permit(&self) -> &Permit<'a> {
-        &self.permit
-    }
-
-    /// Records what became of the call. Only one that was certainly not sent is refunded.
-    pub(crate) fn settle(mut self, status: Status, result: Option<Digest>) {
-        self.record_outcome(status, result);
-    }
-
-    fn record_outcome(&mut self, status: Status, result: Option<Digest>) {
-        self.is_settled = true;
-        let outcome = record::Outcome {
-            decision: self.decision,
-            status,
-            result,
-            detail: None,
-        };
-        let refunds = if status == Status::NotSent {
-            charges(self.run, &self.permit)
-        } else {
-            Vec::new()
-        };
-        let record = Record {
-            time: now(),
-            event: Event::Outcome(outcome),
-        };
-        self.gateway
-            .authority
-            .home
-            .store
-            .append(Arc::clone(&self.run.id), &record, refunds);
-    }
-}
-
-impl Drop for Cleared<'_> {
-    fn drop(&mut self) {
-        if !self.is_settled {
-            self.record_outcome(Status::Cancelled, None);
-        }
-    }
-}
-
-impl Refusal {
-    pub(crate) fn new(control: Control, cause: &'static str, reason: impl Into<String>) -> Refusal {
-        Refusal {
-            control,
-            cause,
-            reason: reason.into(),
-            needs: Vec::new(),
-        }
-    }
-
-    fn unrecorded(cause: impl std::fmt::Display) -> Refusal {
-        log::error!("a call was refused because it cannot be recorded: {cause}");
-        let reason = format!(
-            "The call was not sent, because it cannot be recorded: {cause}. Try again shortly."
-        );
-        Refusal::new(Control::Access, "unrecorded", reason)
-    }
-}
-
-impl From<Denial> for Refusal {
-    fn from(denial: Denial) -> Refusal {
-        let (control, cause) = denial.classify();
-        Refusal {
-            needs: denial.needs().to_vec(),
-            ..Refusal::new(control, cause, denial.to_string())
-        }
     }
 }

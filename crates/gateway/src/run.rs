@@ -20,6 +20,8 @@ pub struct Run {
     connections: Mutex<Option<BTreeMap<String, Arc<Connection>>>>,
     pub(crate) changes: broadcast::Sender<List>,
     pub(crate) egress: OnceLock<Arc<Egress>>,
+    /// Held while a request is looked up and queued, so that racing calls ask once.
+    pub(crate) asking: Mutex<()>,
     over: watch::Sender<bool>,
 }
 
@@ -28,6 +30,9 @@ pub(crate) struct Standing {
     pub(crate) scope: Arc<Scope>,
     pub(crate) revision: u64,
     pub(crate) usage: Usage,
+    pub(crate) label: bailiwick_core::Label,
+    /// The keys of the calls that a person has been asked about.
+    pub(crate) actions: foldhash::HashSet<bailiwick_core::Digest>,
 }
 
 impl Run {
@@ -39,6 +44,7 @@ impl Run {
             connections: Mutex::new(Some(BTreeMap::new())),
             changes: broadcast::Sender::new(4),
             egress: OnceLock::new(),
+            asking: Mutex::new(()),
             over: watch::Sender::new(false),
         }))
     }
@@ -50,10 +56,27 @@ impl Run {
     /// Catches up with the store.
     pub(crate) fn refresh(&self, authority: &Authority) -> Result<(), Error> {
         match Standing::load(&self.id, authority, Some(&self.standing().scope))? {
-            Some(standing) => *self.standing.write() = Arc::new(standing),
+            Some(standing) => self.take_up(standing),
             None => self.close(),
         }
         Ok(())
+    }
+
+    fn take_up(&self, new: Standing) {
+        let mut standing = self.standing.write();
+        if new.revision < standing.revision {
+            return;
+        }
+        // A sandbox cannot be widened, so the next call starts such a server afresh.
+        if !Arc::ptr_eq(&standing.scope, &new.scope)
+            && !file_grants(&standing.scope).eq(file_grants(&new.scope))
+        {
+            let mut connections = self.connections.lock();
+            connections
+                .iter_mut()
+                .for_each(|all| all.retain(|_, connection| !connection.holds_files));
+        }
+        *standing = Arc::new(new);
     }
 
     pub(crate) fn connection(
@@ -115,6 +138,18 @@ impl Standing {
             scope,
             revision: stored.revision,
             usage: stored.usage.into_iter().collect(),
+            label: stored.label,
+            actions: stored.actions.into_iter().collect(),
         }))
     }
+}
+
+fn file_grants(scope: &Scope) -> impl Iterator<Item = &bailiwick_core::Held> {
+    let all = scope.manifest().grants.iter();
+    all.filter(|held| {
+        held.grant
+            .resources
+            .iter()
+            .any(|resource| resource.kind() == "file")
+    })
 }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, StoreError};
 
+pub const MAX_LISTED: usize = 500;
+
 /// A request to put in the queue.
 #[derive(Clone, Debug)]
 pub struct NewApproval {
@@ -31,7 +33,14 @@ pub struct Approval {
     pub user: String,
     pub run: Option<String>,
     pub key: Digest,
+    #[serde(skip)]
     pub body: String,
+    /// What the action came to, as JSON. Like the body, it never enters the record.
+    #[serde(skip)]
+    pub outcome: Option<String>,
+    /// The run said that it means to do this again, so a repeat is a new action.
+    #[serde(skip)]
+    pub is_spent: bool,
     pub created: u64,
     pub expires: u64,
     pub state: ApprovalState,
@@ -48,10 +57,44 @@ pub struct Step {
     pub time: u64,
 }
 
+/// One step of one approval. It is taken only from the state `from`.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub id: String,
+    pub from: ApprovalState,
+    pub step: Step,
+    pub outcome: Option<String>,
+}
+
+impl Move {
+    pub fn new(id: &str, from: ApprovalState, state: ApprovalState, by: &str, time: u64) -> Move {
+        let step = Step {
+            state,
+            by: by.to_owned(),
+            reason: None,
+            time,
+        };
+        Move {
+            id: id.to_owned(),
+            from,
+            step,
+            outcome: None,
+        }
+    }
+
+    #[must_use]
+    pub fn because(mut self, reason: Option<&str>) -> Move {
+        self.step.reason = reason.map(str::to_owned);
+        self
+    }
+}
+
 /// Which approvals to list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Approvals {
+    /// Those that need a person: pending, being sent, or of unknown outcome.
     Pending,
+    /// The latest [`MAX_LISTED`], whatever their state.
     All,
 }
 
@@ -86,10 +129,23 @@ impl Approval {
         Some(&step.by)
     }
 
+    /// The gateway that sent its action, if one has.
+    pub fn dispatcher(&self) -> Option<&str> {
+        let step = self
+            .steps
+            .iter()
+            .find(|step| step.state == ApprovalState::Dispatched)?;
+        Some(&step.by)
+    }
+
+    /// Whether it waits for a person, or to be used.
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, ApprovalState::Pending | ApprovalState::Approved)
+    }
+
     /// Expiry is worked out on reading, so that it needs no process to be running.
     pub(crate) fn at(mut self, now: u64) -> Self {
-        let unused = matches!(self.state, ApprovalState::Pending | ApprovalState::Approved);
-        if unused && self.expires <= now {
+        if self.is_open() && self.expires <= now {
             self.state = ApprovalState::Expired;
         }
         self
@@ -120,7 +176,7 @@ impl ApprovalState {
         use ApprovalState::*;
         match self {
             Pending => matches!(next, Approved | Denied | Expired | Voided),
-            Approved => matches!(next, Dispatched | Succeeded | Expired | Voided),
+            Approved => matches!(next, Dispatched | Succeeded | Denied | Expired | Voided),
             Dispatched => matches!(next, Succeeded | Failed | Unknown),
             Unknown => matches!(next, Succeeded | Failed | Verified),
             Succeeded => next == Verified,

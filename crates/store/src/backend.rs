@@ -7,10 +7,7 @@ use bailiwick_core::Digest;
 use crate::chain::Batch;
 use crate::error::Result;
 use crate::group::{Entry, Written};
-use crate::{
-    Approval, ApprovalState, Approvals, Ending, Head, NewApproval, NewRun, Run, Step,
-    StoredManifest,
-};
+use crate::{Approval, Approvals, Ending, Head, Move, NewApproval, NewRun, Run, StoredManifest};
 
 /// Each method is atomic. Every write but `write_group` is on disk when it returns.
 pub(crate) trait Backend: Send + Sync {
@@ -22,6 +19,14 @@ pub(crate) trait Backend: Send + Sync {
     /// Up to `limit` ids that sort at or after `from`, bytewise.
     fn run_ids(&self, from: &str, limit: usize) -> Result<Vec<String>>;
     fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>>;
+    fn add_manifest(
+        &self,
+        run: &Run,
+        manifest: &StoredManifest,
+        record: &[u8],
+        step: Option<Move>,
+    ) -> Result<()>;
+    fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>>;
     fn latest_change(&self) -> Result<u64>;
     /// The runs whose revision rose after `position`, each with its own position, in order.
     fn changes_after(&self, position: u64) -> Result<Vec<(u64, String)>>;
@@ -40,7 +45,12 @@ pub(crate) trait Backend: Send + Sync {
     /// Up to `limit` ids that sort at or after `from`, bytewise.
     fn approval_ids(&self, from: &str, limit: usize) -> Result<Vec<String>>;
     fn approvals(&self, which: Approvals, now: u64) -> Result<Vec<Approval>>;
-    fn advance_approval(&self, id: &str, from: ApprovalState, step: Step) -> Result<Approval>;
+    fn approvals_of(&self, run: &str) -> Result<Vec<Approval>>;
+    fn latest_approval(&self, run: &str, key: Digest) -> Result<Option<Approval>>;
+    fn advance_approval(&self, step: Move) -> Result<Approval>;
+    fn spend_approval(&self, id: &str) -> Result<()>;
+    /// Writes the entry and takes the step, or does neither.
+    fn dispatch(&self, entry: Entry, step: Move) -> Result<u64>;
 
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()>;
     fn accepted_config(&self, path: &str) -> Result<Option<Digest>>;

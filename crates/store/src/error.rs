@@ -27,6 +27,8 @@ pub enum StoreError {
         expected: ApprovalState,
         actual: ApprovalState,
     },
+    #[error("the run changed meanwhile")]
+    RunMoved,
     #[error("the store refuses this: {0}")]
     Invalid(String),
     #[error("the store is damaged: {0}")]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::sync::Arc;
 
-use bailiwick_core::Amount;
+use bailiwick_core::{Amount, Label};
 
 use crate::chain::Batch;
 use crate::error::{CommitError, Result, StoreError};
@@ -17,6 +17,8 @@ pub struct Commit<'a> {
     pub revision: u64,
     pub record: &'a Record<'a>,
     pub charges: Vec<Charge>,
+    /// What the call adds to its run's label.
+    pub raise: Option<Label>,
     /// Whether it must survive a power cut. Every commit survives the death of the process.
     pub durable: bool,
 }
@@ -39,8 +41,14 @@ pub(crate) struct Entry {
 }
 
 pub(crate) enum Terms {
-    Conditional { revision: u64, charges: Vec<Charge> },
-    Unconditional { refunds: Vec<Charge> },
+    Conditional {
+        revision: u64,
+        charges: Vec<Charge>,
+        raise: Option<Label>,
+    },
+    Unconditional {
+        refunds: Vec<Charge>,
+    },
 }
 
 /// An entry's sequence number, or why it alone was left out.
@@ -51,6 +59,8 @@ pub(crate) trait Ledger {
     fn run_state(&self, run: &str) -> Result<RunState>;
     fn counter(&self, run: &str, name: &str) -> Result<Amount>;
     fn set_counter(&self, run: &str, name: &str, used: Amount) -> Result<()>;
+    fn label(&self, run: &str) -> Result<Label>;
+    fn set_label(&self, run: &str, label: &Label, raises_revision: bool) -> Result<()>;
     fn add_batch(&self, run_number: u64, batch: &Batch) -> Result<()>;
 }
 
@@ -108,16 +118,33 @@ impl<'a, L: Ledger> Group<'a, L> {
             }
         };
         match &entry.terms {
-            Terms::Conditional { revision, charges } => {
+            Terms::Conditional {
+                revision,
+                charges,
+                raise,
+            } => {
                 let current = !state.ended && state.revision == *revision;
                 if !current || !self.counters.charge(self.ledger, charges)? {
                     return Ok(None);
+                }
+                if let Some(raise) = raise {
+                    state.revision += u64::from(raise_label(self.ledger, &entry.run, raise)?);
                 }
             }
             Terms::Unconditional { refunds } => self.counters.refund(self.ledger, refunds)?,
         }
         Ok(Some(batch.push(&entry.json)))
     }
+}
+
+/// Says whether the run's revision rose, which it does if decisions would now differ.
+fn raise_label(ledger: &impl Ledger, run: &str, raise: &Label) -> Result<bool> {
+    let before = ledger.label(run)?;
+    let mut label = before.clone();
+    if label.join(raise) {
+        ledger.set_label(run, &label, !label.is_like(&before))?;
+    }
+    Ok(!label.is_like(&before))
 }
 
 #[derive(Default)]
@@ -172,6 +199,33 @@ impl<'a> Counters<'a> {
                     trial: stored,
                 })
             }
+        })
+    }
+}
+
+impl TryFrom<Commit<'_>> for Entry {
+    type Error = StoreError;
+
+    fn try_from(commit: Commit<'_>) -> Result<Entry> {
+        let Commit {
+            run,
+            revision,
+            record,
+            charges,
+            raise,
+            ..
+        } = commit;
+        if charges.iter().any(|charge| charge.amount < Amount::ZERO) {
+            return Err(StoreError::Invalid("a charge is negative".into()));
+        }
+        Ok(Entry {
+            run,
+            json: record.to_json()?,
+            terms: Terms::Conditional {
+                revision,
+                charges,
+                raise,
+            },
         })
     }
 }

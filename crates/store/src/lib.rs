@@ -18,7 +18,9 @@ mod store;
 mod verify;
 mod writer;
 
-pub use approval::{Approval, ApprovalKind, ApprovalState, Approvals, NewApproval, Step};
+pub use approval::{
+    Approval, ApprovalKind, ApprovalState, Approvals, MAX_LISTED, Move, NewApproval, Step,
+};
 pub use chain::Head;
 pub use error::{CommitError, StoreError};
 pub use group::{Charge, Commit};

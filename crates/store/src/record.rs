@@ -24,7 +24,18 @@ pub enum Event<'a> {
     Authorized(Authorized<'a>),
     Decision(Decision<'a>),
     Outcome(Outcome<'a>),
-    Ended { reason: Cow<'a, str> },
+    /// A request of this run was queued, or moved on.
+    Approval {
+        id: Cow<'a, str>,
+        kind: crate::ApprovalKind,
+        state: crate::ApprovalState,
+        by: Cow<'a, str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Cow<'a, str>>,
+    },
+    Ended {
+        reason: Cow<'a, str>,
+    },
 }
 
 /// A manifest took effect.
@@ -88,6 +99,8 @@ pub enum Verdict {
     Allow,
     Deny,
     Pending,
+    /// It repeats an approved action, and was answered with the first outcome.
+    Replay,
 }
 
 /// What became of an allowed call.
@@ -99,7 +112,9 @@ pub struct Outcome<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<Cow<'a, str>>,
+    pub object: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Cow<'a, str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

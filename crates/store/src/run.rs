@@ -46,6 +46,9 @@ pub struct Run {
     pub revision: u64,
     /// The counters that this run owns, by name.
     pub usage: Vec<(String, Amount)>,
+    pub label: bailiwick_core::Label,
+    /// The keys of the actions that it has asked a person about.
+    pub actions: Vec<Digest>,
     pub head: Head,
 }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bailiwick_core::{Amount, Digest, PublicKey, SigningKey};
+use bailiwick_core::{Digest, PublicKey, SigningKey};
 
 use crate::backend::{Backend, Order};
 use crate::chain::{Batch, Line};
@@ -13,8 +13,8 @@ use crate::group::{Entry, Terms};
 use crate::sqlite::Sqlite;
 use crate::writer::Writer;
 use crate::{
-    Approval, ApprovalState, Approvals, Charge, Commit, Ending, Event, Head, NewApproval, NewRun,
-    Record, Run, Step, StoredManifest, Verification, checkpoint, verify,
+    Approval, Approvals, Charge, Commit, Ending, Event, Head, Move, NewApproval, NewRun, Record,
+    Run, StoredManifest, Verification, checkpoint, verify,
 };
 
 /// A handle on an installation's state. Dropping the last clone writes what is still queued.
@@ -47,18 +47,20 @@ impl Store {
     ///
     /// Once polled, it goes ahead even if the future is dropped: hanging up hides no record.
     pub async fn commit(&self, commit: Commit<'_>) -> Result<u64, CommitError> {
-        let Commit {
-            revision, charges, ..
-        } = commit;
-        if charges.iter().any(|charge| charge.amount < Amount::ZERO) {
-            return Err(StoreError::Invalid("a charge is negative".into()).into());
-        }
-        let entry = Entry {
-            run: commit.run,
-            json: commit.record.to_json()?,
-            terms: Terms::Conditional { revision, charges },
-        };
-        self.0.writer.commit(entry, commit.durable).await
+        let durable = commit.durable;
+        self.0.writer.commit(commit.try_into()?, durable).await
+    }
+
+    /// Like [`Store::commit`], and only together with an approval's step. It blocks until on disk.
+    pub fn dispatch(&self, commit: Commit<'_>, step: Move) -> Result<u64, CommitError> {
+        self.0.writer.drain();
+        self.0
+            .backend
+            .dispatch(commit.try_into()?, step)
+            .map_err(|error| match error {
+                StoreError::RunMoved | StoreError::ApprovalMoved { .. } => CommitError::Stale,
+                _ => error.into(),
+            })
     }
 
     /// Queues a record, even for a run that has ended, and gives back the refunds with it.
@@ -119,6 +121,25 @@ impl Store {
     /// A run's manifests, oldest first.
     pub fn manifests(&self, run: &str) -> Result<Vec<StoredManifest>> {
         self.0.backend.manifests(run)
+    }
+
+    /// Puts a manifest in force with its `authorized` record, and with the step that approved it.
+    /// Fails with [`StoreError::RunMoved`] unless the run is still at the revision of `run`.
+    pub fn add_manifest(
+        &self,
+        run: &Run,
+        manifest: &StoredManifest,
+        record: &Record<'_>,
+        step: Option<Move>,
+    ) -> Result<()> {
+        self.0
+            .backend
+            .add_manifest(run, manifest, &record.to_json()?, step)
+    }
+
+    /// The runs that have neither ended nor expired, newest first.
+    pub fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>> {
+        self.0.backend.live_runs(now, limit)
     }
 
     /// The position from which [`Store::changes_after`] reports only what is still to come.
@@ -185,23 +206,30 @@ impl Store {
         Ok(approvals.map(|approval| approval.at(now)).collect())
     }
 
-    /// Moves the approval with exactly this id, or fails with the state that it is really in.
-    pub fn advance_approval(
-        &self,
-        id: &str,
-        from: ApprovalState,
-        to: ApprovalState,
-        by: &str,
-        reason: Option<&str>,
-        now: u64,
-    ) -> Result<Approval> {
-        let step = Step {
-            state: to,
-            by: by.to_owned(),
-            reason: reason.map(str::to_owned),
-            time: now,
-        };
-        self.0.backend.advance_approval(id, from, step)
+    /// A run's approvals, oldest first, without their bodies and outcomes.
+    pub fn approvals_of(&self, run: &str, now: u64) -> Result<Vec<Approval>> {
+        let approvals = self.0.backend.approvals_of(run)?.into_iter();
+        Ok(approvals.map(|approval| approval.at(now)).collect())
+    }
+
+    /// The newest of a run's approvals that has this key.
+    pub fn latest_approval(&self, run: &str, key: Digest, now: u64) -> Result<Option<Approval>> {
+        Ok(self
+            .0
+            .backend
+            .latest_approval(run, key)?
+            .map(|approval| approval.at(now)))
+    }
+
+    /// Moves an approval, on its run's record, or fails with the state that it is really in.
+    pub fn advance_approval(&self, step: Move) -> Result<Approval> {
+        self.0.writer.drain();
+        self.0.backend.advance_approval(step)
+    }
+
+    /// Notes that a repeat of this action is to count as a new one.
+    pub fn spend_approval(&self, id: &str) -> Result<()> {
+        self.0.backend.spend_approval(id)
     }
 
     /// Notes that an operator accepted this version of a configuration, in place of any other.

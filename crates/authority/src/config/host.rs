@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bailiwick_core::text::quoted;
-use bailiwick_core::{Grant, Resource, Verb};
+use bailiwick_core::{Grant, Limits, Resource, Verb};
 use bailiwick_planner::Mistake;
 use serde::Deserialize;
 
@@ -75,7 +75,13 @@ impl HostConfig {
 pub(crate) fn model_grants(hosts: &BTreeMap<String, HostConfig>) -> Vec<Grant> {
     let models = hosts.values().filter(|host| host.is_model);
     let on = |host: &HostConfig| {
-        [Verb::Read, Verb::Send].map(|verb| Grant::new(verb, [host.resource.clone()]))
+        [Verb::Read, Verb::Send].map(|verb| Grant {
+            limits: Limits {
+                private: true,
+                ..Limits::default()
+            },
+            ..Grant::new(verb, [host.resource.clone()])
+        })
     };
     models.flat_map(on).collect()
 }

@@ -49,6 +49,9 @@ pub struct Config {
     pub hosts: BTreeMap<String, HostConfig>,
     pub policy: Arc<Policy>,
     pub(crate) auto: Auto,
+    pub(crate) auto_expand: bailiwick_core::Rules,
+    /// How long a request waits for a person, and then to be used.
+    pub(crate) approval_ttl: bailiwick_core::Lifetime,
     pub(crate) bundles: Bundles,
 }
 
@@ -109,6 +112,7 @@ impl Config {
             loader.ceiling(&written.policy, model_grants(&hosts))?,
             loader.auto(&written.policy)?,
         );
+        let auto_expand = loader.auto_expand(&written.policy)?;
         let mut forbidden = loader.never(&written.policy)?;
         forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
         for path in &loader.secret_files {
@@ -153,6 +157,8 @@ impl Config {
             hosts,
             policy,
             auto,
+            auto_expand,
+            approval_ttl: written.policy.approval_ttl,
             bundles,
         })
     }

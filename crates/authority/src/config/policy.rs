@@ -18,6 +18,8 @@ pub(super) struct WrittenPolicy {
     never: Vec<Grant<Template>>,
     auto: Vec<Grant<Target>>,
     auto_ttl: Lifetime,
+    auto_expand: Vec<Grant<Target>>,
+    pub(super) approval_ttl: Lifetime,
     pub(super) max_ttl: Lifetime,
 }
 
@@ -28,6 +30,8 @@ impl Default for WrittenPolicy {
             never: Vec::new(),
             auto: Vec::new(),
             auto_ttl: DEFAULT_TTL,
+            auto_expand: Vec::new(),
+            approval_ttl: DEFAULT_TTL,
             max_ttl: Lifetime::minutes(24 * 60),
         }
     }
@@ -129,6 +133,14 @@ impl Loader<'_> {
         })
     }
 
+    pub(super) fn auto_expand(&self, policy: &WrittenPolicy) -> Result<Rules, SourceError> {
+        self.rules(
+            &policy.auto_expand,
+            "write `VERB: KIND:ID`, or `use: BUNDLE` with no limits",
+        )
+        .map(Rules::new)
+    }
+
     /// Grants and bundles. `forms` says how to write an entry, if one is neither.
     fn rules(&self, entries: &[Grant<Target>], forms: &str) -> Result<Vec<Grant>, SourceError> {
         let mut grants = Vec::new();
@@ -163,6 +175,7 @@ impl Loader<'_> {
         let targets = ceiling
             .iter()
             .chain(&policy.auto)
+            .chain(&policy.auto_expand)
             .flat_map(|entry| &entry.resources);
         let written = targets.filter_map(|target| match target {
             Target::Resource(template) => Some(template),

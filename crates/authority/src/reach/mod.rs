@@ -78,11 +78,7 @@ impl Authority {
         let mut openings: Vec<Opening> = enclosing_openings(&entry.needs).collect();
         let mut grants = entry.needs.clone();
         let profile = &entry.server.profile;
-        let names_files = profile
-            .tools
-            .values()
-            .flat_map(|tool| &tool.effects)
-            .any(|rule| rule.resource.kind() == "file");
+        let names_files = profile.names_files();
         if let Some(manifest) = run {
             let held: Vec<Grant> = manifest
                 .grants
@@ -107,7 +103,7 @@ impl Authority {
                         .map(|grant| Grant::new(grant.verb.clone(), grant.resources.clone())),
                 );
             } else {
-                let direct = self.config.direct(&held);
+                let direct = self.config.direct(&manifest.lasting_grants());
                 openings.extend(exact_openings(&Manifest {
                     direct,
                     ..manifest.clone()

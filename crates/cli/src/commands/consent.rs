@@ -40,6 +40,9 @@ pub(super) fn authorize(
     launch: &Launch,
     audience: &str,
 ) -> Result<Started> {
+    if let Some(run) = args.task.resumed()? {
+        return Ok(authority.resume(run, launch)?);
+    }
     let proposal = authority
         .config
         .propose(&args.task.task()?, &args.task.bundles)?;

@@ -12,7 +12,7 @@ mod serve;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use bailiwick_authority::{Authority, Config, Home};
+use bailiwick_authority::{Answer, Authority, Config, Home};
 use bailiwick_gateway::Secrets;
 
 use crate::args::{Args, Audit, Command, Common};
@@ -28,9 +28,16 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         Command::Plan(task) => consent::plan(common, &task),
         Command::Serve(args) => serve::serve(common, &args, secrets),
         Command::Start(args) => serve::start(common, &args),
-        Command::Approvals { all } => approvals::list(common, all),
-        Command::Approve(args) => approvals::answer(common, &args, true),
-        Command::Deny(args) => approvals::answer(common, &args, false),
+        Command::Approvals { id, all } => approvals::list(common, id.as_deref(), all),
+        Command::Approve {
+            answer,
+            for_run: true,
+        } => approvals::answer(common, &answer, Answer::ApproveForRun),
+        Command::Approve { answer, .. } => approvals::answer(common, &answer, Answer::Approve),
+        Command::Settle {
+            answer, succeeded, ..
+        } => approvals::answer(common, &answer, Answer::Settle { succeeded }),
+        Command::Deny(args) => approvals::answer(common, &args, Answer::Deny),
         Command::Revoke { run } => records::revoke(common, &run),
         Command::Report { run } => records::report(common, run.as_deref()),
         Command::Why(args) => records::why(common, &args),

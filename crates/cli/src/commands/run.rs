@@ -19,6 +19,9 @@ use crate::screens;
 /// How long an agent gets to exit by itself once its run is over.
 const GRACE: Duration = Duration::from_millis(50);
 
+/// `EX_TEMPFAIL`, by which an agent says that it will go on later.
+const TRY_AGAIN: i32 = 75;
+
 pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<ExitCode> {
     let authority = Arc::new(super::authority(common)?);
     let mut held = authority
@@ -39,8 +42,14 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
         advisory: args.no_sandbox,
     };
     let started = authorize(&authority, &args.start, &launch, &audience)?;
+    let launched = bailiwick_authority::now();
     let status = super::runtime(1)?.block_on(async {
-        let gateway = Gateway::start(Arc::clone(&authority), audience, secrets, !args.no_sandbox)?;
+        let gateway = Gateway::start(
+            Arc::clone(&authority),
+            started.audience.clone(),
+            secrets,
+            !args.no_sandbox,
+        )?;
         let status = supervise(&gateway, &started, args).await;
         gateway.stop().await;
         status
@@ -50,12 +59,17 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
         Ok((code, _)) => format!("exited with {code}"),
         Err(_) => "failed to start".to_owned(),
     };
-    authority.home.end_run(&started.run, &reason)?;
+    let wants_parking = args.park || matches!(status, Ok((TRY_AGAIN, _)));
+    let is_parked =
+        status.is_ok() && is_worth_keeping(&authority, &started.run, wants_parking, launched)?;
+    if !is_parked {
+        authority.home.end_run(&started.run, &reason)?;
+    }
     authority.home.checkpoint()?;
     let (code, footprint) = status?;
     let set_aside = footprint.set_aside(&started.run)?;
     let run = authority.home.find_run(Some(&started.run))?;
-    let hints = match code != 0 && !args.no_sandbox {
+    let hints = match code != 0 && !is_parked && !args.no_sandbox {
         true => authority.config.hints(
             &launch.command,
             &std::env::current_dir()?,
@@ -65,11 +79,43 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
     };
     Ending {
         report: authority.home.report(&run)?,
+        parked: is_parked,
         set_aside,
         hints,
     }
     .show(common.json)?;
     Ok(ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)))
+}
+
+/// Whether a run waits on a person, or has file grants that only a new launch can use.
+fn is_worth_keeping(
+    authority: &Authority,
+    run: &str,
+    wants_parking: bool,
+    launched: u64,
+) -> Result<bool> {
+    let (run, now) = (
+        authority.home.find_run(Some(run))?,
+        bailiwick_authority::now(),
+    );
+    if run.ended.is_some() || now >= run.expires {
+        return Ok(false);
+    }
+    // An expansion may have been answered while the agent was on its way out.
+    let is_unfinished = |it: &bailiwick_store::Approval| {
+        it.is_open()
+            || it.steps.last().is_some_and(|step| {
+                step.time >= launched && it.kind == bailiwick_store::ApprovalKind::Expansion
+            })
+    };
+    let has_asked = wants_parking
+        && authority
+            .home
+            .store
+            .approvals_of(&run.id, now)?
+            .iter()
+            .any(is_unfinished);
+    Ok(has_asked || authority.wider_direct(&run)?.is_some())
 }
 
 /// Runs the agent until it exits or its run ends, and gives its exit status.
@@ -129,6 +175,7 @@ async fn forward_signals(agent: &mut Attached) -> io::Result<i32> {
 struct Ending {
     #[serde(flatten)]
     report: bailiwick_authority::Report,
+    parked: bool,
     set_aside: Vec<std::path::PathBuf>,
     hints: Vec<String>,
 }
@@ -151,6 +198,11 @@ impl Ending {
         page.section(
             "The command failed. It may have lacked",
             self.hints.iter().map(|hint| vec![(PLAIN, hint.clone())]),
+        );
+        let resume = format!("bailiwick run --resume {} -- CMD", self.report.run);
+        page.section(
+            "The run is parked until it expires. To go on",
+            self.parked.then(|| vec![(PLAIN, resume)]),
         );
         Ok(page.to_stderr()?)
     }

@@ -25,6 +25,17 @@ pub(crate) fn page(report: &Report) -> Page {
         ));
     }
     page.field("Calls", PLAIN, calls);
+    if report.prompts + report.expansions > 0 {
+        page.field(
+            "Asked",
+            PLAIN,
+            format!(
+                "{}, {}",
+                count(report.prompts, "prompt"),
+                count(report.expansions, "expansion")
+            ),
+        );
+    }
     let grants = report.grants.iter().map(|grant| {
         row(grant)
             .map(|(style, text)| (style, shorten(&text)))

@@ -1,6 +1,6 @@
 //! The review screen.
 
-use bailiwick_authority::{Line, Review};
+use bailiwick_authority::{CutLine, Line, Review};
 
 use crate::output::{BAD, Cell, DIM, PLAIN, Page, WARN};
 
@@ -23,13 +23,7 @@ pub(crate) fn page(review: &Review) -> Page {
         "Must ask for",
         review.must_ask.iter().map(row).chain([rest]),
     );
-    let cuts = review.cut.iter().map(|cut| {
-        vec![
-            (BAD, cut.what.clone().unwrap_or_default()),
-            (PLAIN, cut.why.clone()),
-        ]
-    });
-    page.section("Cut", cuts);
+    page.section("Cut", review.cut.iter().map(cut_row));
     let never = review.never.iter().map(|rule| format!("never {rule}"));
     let limits = [format!("ends after {}", review.lifetime)]
         .into_iter()
@@ -71,7 +65,14 @@ pub(crate) fn page(review: &Review) -> Page {
     page
 }
 
-fn row(line: &Line) -> Vec<Cell> {
+pub(super) fn cut_row(cut: &CutLine) -> Vec<Cell> {
+    vec![
+        (BAD, cut.what.clone().unwrap_or_default()),
+        (PLAIN, cut.why.clone()),
+    ]
+}
+
+pub(super) fn row(line: &Line) -> Vec<Cell> {
     let flags = [
         (line.open, "open destination"),
         (line.unnamed, "not named in the task"),

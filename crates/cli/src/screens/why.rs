@@ -27,6 +27,11 @@ pub(crate) fn page(why: &Explanation) -> Page {
                 .field("Outcome", PLAIN, outcome(why.outcome))
         }
         Verdict::Deny => page.field("Verdict", BAD, format!("denied by the {control} check")),
+        Verdict::Replay => page.field(
+            "Verdict",
+            PLAIN,
+            "not sent again; answered with the first outcome",
+        ),
         Verdict::Pending => page.field("Verdict", WARN, "held for approval"),
     };
     if let Some(reason) = &decision.reason {

@@ -104,7 +104,24 @@ impl Server {
             }
         }
         call.filter = tool.filter;
+        call.trust = tool.result;
         Ok(call)
+    }
+
+    /// Lowers a read that the profile prescribes. It needs no grant, since the agent never sees it.
+    pub fn lower_probe<'a>(
+        &'a self,
+        probe: &'a super::Probe,
+        arguments: Json<'a>,
+        files: &dyn Files,
+        vocabulary: &Vocabulary,
+    ) -> Result<Call<'a>, Unreadable> {
+        let call = self.lower_tool(&probe.tool, arguments, Json::EMPTY, files, vocabulary)?;
+        Ok(Call {
+            is_probe: true,
+            trust: super::Trust::Trusted,
+            ..call
+        })
     }
 
     /// Lowers a request for a prompt to `read prompt:SERVER/NAME`.

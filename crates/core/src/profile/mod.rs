@@ -3,6 +3,7 @@
 mod effect_rule;
 mod links;
 mod lower;
+mod probe;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use serde::Deserialize;
 
 pub use effect_rule::EffectRule;
 pub use lower::{MAX_EFFECTS, Server, Unreadable};
+pub use probe::{Created, Probe};
 
 use crate::text::quoted;
 use crate::{Class, Kind, Selector, Shape, Verb, Vocabulary};
@@ -65,6 +67,13 @@ pub struct Tool {
     pub filter: Option<Filter>,
     #[serde(default)]
     pub result: Trust,
+    /// Reads the version of the object that a call touches, which an approval then binds.
+    pub version: Option<Probe>,
+    /// The argument through which the backend takes an idempotency key.
+    pub idempotency_key: Option<String>,
+    pub created: Option<Created>,
+    /// Checks that an approved call took effect.
+    pub read_back: Option<Probe>,
     /// Words that people use for it, for the planner.
     #[serde(default)]
     pub words: Vec<String>,
@@ -98,6 +107,12 @@ pub struct ProfileError {
 }
 
 impl Profile {
+    /// Whether any of its tools has an effect on a file.
+    pub fn names_files(&self) -> bool {
+        let mut rules = self.tools.values().flat_map(|tool| &tool.effects);
+        rules.any(|rule| rule.resource.kind() == "file")
+    }
+
     /// Checks that the profile agrees with itself, and adds its verbs and kinds to `vocabulary`.
     pub fn register(&self, vocabulary: &mut Vocabulary) -> Result<(), ProfileError> {
         let wrong = |near: &dyn ToString, message| {
@@ -119,6 +134,39 @@ impl Profile {
         for (name, tool) in &self.tools {
             if tool.effects.is_empty() {
                 return wrong(name, format!("{} needs at least one effect", quoted(name)));
+            }
+            for probe in tool.version.iter().chain(&tool.read_back) {
+                let observes = |rule: &EffectRule| {
+                    Verb::Read.covers(&rule.verb)
+                        || self.verbs.get(&rule.verb) == Some(&Class::Observe)
+                };
+                if !self
+                    .tools
+                    .get(&probe.tool)
+                    .is_some_and(|other| other.effects.iter().all(observes))
+                {
+                    return wrong(
+                        &format!("tool: {}", probe.tool),
+                        format!(
+                            "{} must be a tool of this profile that only observes",
+                            quoted(&probe.tool)
+                        ),
+                    );
+                }
+            }
+            if tool
+                .version
+                .as_ref()
+                .is_some_and(|probe| probe.field.is_none() || !probe.expect.is_empty())
+                || tool
+                    .read_back
+                    .as_ref()
+                    .is_some_and(|probe| probe.field.is_some())
+            {
+                return wrong(
+                    name,
+                    "`version` takes a `field`, and `read_back` takes `expect`".to_owned(),
+                );
             }
             for rule in &tool.effects {
                 let mut variables = rule

@@ -10,7 +10,7 @@ use super::template::Filled;
 use super::{Context, Resource, ResourceError, invalid};
 
 /// What the core may ask about the disk.
-pub trait Files {
+pub trait Files: Sync {
     /// Follows links and `..` in an absolute path as the kernel would. Its tail need not exist.
     ///
     /// A name that is absent stands for an entry with the same NFC form, as servers take it.
@@ -150,8 +150,16 @@ pub struct NameFilter<'p>(Vec<&'p str>);
 
 impl<'p> NameFilter<'p> {
     pub fn new(patterns: impl Iterator<Item = &'p Resource>) -> Self {
-        let last_name = |pattern: &'p Resource| pattern.parts().flat_map(segments).filter(|name| *name != ANY).last();
-        let mut names: Vec<&str> = patterns.map(|pattern| last_name(pattern).unwrap_or(ANY)).collect();
+        let last_name = |pattern: &'p Resource| {
+            pattern
+                .parts()
+                .flat_map(segments)
+                .filter(|name| *name != ANY)
+                .last()
+        };
+        let mut names: Vec<&str> = patterns
+            .map(|pattern| last_name(pattern).unwrap_or(ANY))
+            .collect();
         names.sort_unstable();
         names.dedup();
         NameFilter(names)

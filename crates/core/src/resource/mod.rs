@@ -143,6 +143,20 @@ impl Resource {
         }
     }
 
+    /// All that belongs to the same party as this resource.
+    pub(crate) fn whole_party(&self, vocabulary: &Vocabulary) -> Resource {
+        let parts: Vec<&str> = self.parts().collect();
+        let whole = match (parts.as_slice(), vocabulary.party_segments(self.kind())) {
+            ([host, port, _], _) => Resource::from_parts(self.kind(), &[host, port, ANY]),
+            ([id], Some(count)) => {
+                let party: Vec<&str> = glob::segments(id).take(count).chain([ANY]).collect();
+                Resource::from_parts(self.kind(), &[&party.join("/")])
+            }
+            _ => return self.clone(),
+        };
+        whole.unwrap_or_else(|_| self.clone())
+    }
+
     /// The canonical host of a URL, if it is a single host.
     pub fn host(&self) -> Option<String> {
         let labels = self

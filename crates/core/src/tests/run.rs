@@ -114,6 +114,7 @@ impl Run {
 
     pub(super) fn new(grants: Vec<Grant>, policy: Policy) -> Run {
         let held = |(id, grant)| Held {
+            counts_as: None,
             id,
             origin: Origin::Plan,
             expires: EXPIRY - 1,
@@ -177,6 +178,7 @@ impl Run {
                     permit.terms().charges.clone(),
                     permit.terms().hidden.clone(),
                 )),
+                Decision::Ask(held) => Err(held.why),
                 Decision::Deny(_, denial) => Err(denial),
             })??;
         for Charge {
@@ -206,6 +208,7 @@ impl Run {
         match self.scope.decide(request.lower().unwrap(), &facts) {
             Decision::Allow(permit) if permit.terms().private => "internal",
             Decision::Allow(_) => "public",
+            Decision::Ask(held) => held.why.classify().1,
             Decision::Deny(_, denial) => denial.classify().1,
         }
     }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use parking_lot::RwLock;
 use tokio::net::TcpListener;
 
-use crate::mediate::Refusal;
+use crate::refusal::Refusal;
 
 /// The gateway's own listeners, each with whether it serves MCP.
 #[derive(Default)]

@@ -20,7 +20,7 @@ use super::replies::{self, Failure};
 use super::session::{Sequel, Session};
 use super::target::Target;
 use super::{Client, Proxy, headers};
-use crate::mediate::Cleared;
+use crate::cleared::Cleared;
 
 type Answer = (Response<Incoming>, Box<Connection<Incoming>>);
 
@@ -33,7 +33,7 @@ impl Proxy {
     ) -> Response<Body> {
         let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
         let cleared = match target.lower(self.requester()) {
-            Ok(call) => gateway.clear(&self.run, &subject, call).await,
+            Ok(call) => gateway.clear(&self.run, &subject, call, &()).await,
             Err(refusal) => Err(gateway.refuse(&self.run, &subject, None, refusal).await),
         };
         let cleared = match cleared {

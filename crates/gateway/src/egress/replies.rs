@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use bailiwick_core::{Control, Denial, Unreadable};
+use bailiwick_core::Control;
 use bailiwick_mcp::front::Body;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, EXPECT};
@@ -12,7 +12,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 
-use crate::mediate::Refusal;
+use crate::refusal::Refusal;
 
 /// Tells a refusal from a server's own 403.
 const CAUSE: HeaderName = HeaderName::from_static("bailiwick-refusal");
@@ -38,12 +38,6 @@ impl From<Refusal> for Failure {
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Failure::Unsent(error)
-    }
-}
-
-impl From<Unreadable> for Refusal {
-    fn from(cause: Unreadable) -> Self {
-        Denial::from(cause).into()
     }
 }
 

@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use super::replies::{self, malformed};
 use super::target::{Known, Target};
 use super::{Client, Proxy, Stream, websocket};
-use crate::mediate::Refusal;
+use crate::refusal::Refusal;
 
 /// What a connection carries once its last reply is written.
 pub(super) enum Sequel {

@@ -7,7 +7,7 @@ use hyper::body::{Body, Incoming};
 
 use super::headers;
 use super::replies::malformed;
-use crate::mediate::Refusal;
+use crate::refusal::Refusal;
 
 pub(super) struct Target {
     pub(super) site: Site,

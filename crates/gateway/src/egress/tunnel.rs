@@ -19,7 +19,7 @@ use super::replies::malformed;
 use super::session::{Sequel, Session};
 use super::target::{Known, disagreement};
 use super::{Proxy, Stream};
-use crate::mediate::Refusal;
+use crate::refusal::Refusal;
 
 const METHOD: &str = "CONNECT";
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -120,7 +120,7 @@ impl Proxy {
             Err(why) => return Err(gateway.refuse(&self.run, &subject, None, why.into()).await),
         };
         // It passes only if the run has just been widened.
-        let cleared = gateway.clear(&self.run, &subject, call).await?;
+        let cleared = gateway.clear(&self.run, &subject, call, &()).await?;
         cleared.settle(Status::NotSent, None);
         Ok(())
     }

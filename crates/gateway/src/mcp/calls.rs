@@ -1,27 +1,30 @@
-//! Tool calls, prompts and resource reads: lowered, cleared and relayed.
+//! Tool calls, prompts and resource reads: found and lowered.
 
 use std::borrow::Cow;
 
 use bailiwick_authority::{Disk, ServerConfig};
-use bailiwick_core::json::{Json, Object, write_string};
+use bailiwick_core::json::{Json, Object};
 use bailiwick_core::text::{nearest, quoted};
-use bailiwick_core::{Call, Control, Denial, Digest, Operation, Unreadable};
-use bailiwick_mcp::upstream::Upstream;
+use bailiwick_core::{Control, Digest};
 use bailiwick_mcp::wire::{Reply, Request};
-use bailiwick_store::Status;
 
 use super::lists::Catalog;
+use super::outcome::Errand;
 use super::replies::Failure;
-use super::{Visit, hide, names};
-use crate::mediate::{Cleared, Refusal, Subject};
+use super::{Visit, names, own_tools};
+use crate::mediate::Subject;
+use crate::refusal::Refusal;
 
 /// The members of `params` that decide what a request does.
-const DECIDING: [&str; 5] = ["name", "arguments", "uri", "task", "inputResponses"];
+pub(super) const DECIDING: [&str; 5] = ["name", "arguments", "uri", "task", "inputResponses"];
 
 impl Visit<'_> {
     pub(super) async fn call_tool(&self, request: Request<'_>) -> Result<Reply, Failure> {
         let exposed = self.target(&request, "name").await?;
         let arguments = arguments_of(&request);
+        if let Some(name) = exposed.strip_prefix(own_tools::PREFIX) {
+            return Box::pin(self.own_tool(name, arguments)).await;
+        }
         let (method, digest) = (request.method, Some(Digest::of(arguments.text())));
         let subject = Subject {
             method,
@@ -67,8 +70,15 @@ impl Visit<'_> {
         let call = entry
             .server
             .lower_tool(&tool.name, arguments, defaults, &Disk, vocabulary);
-        self.relay(&connection.upstream, &subject, call, request)
-            .await
+        Errand {
+            visit: self,
+            entry,
+            upstream: &connection.upstream,
+            tool: entry.server.profile.tools.get(&tool.name),
+            arguments,
+        }
+        .relay(&subject, call, request)
+        .await
     }
 
     pub(super) async fn get_prompt(&self, request: Request<'_>) -> Result<Reply, Failure> {
@@ -105,8 +115,15 @@ impl Visit<'_> {
             arguments,
             &self.gateway.authority.config.policy.vocabulary,
         );
-        self.relay(&connection.upstream, &subject, call, request)
-            .await
+        Errand {
+            visit: self,
+            entry,
+            upstream: &connection.upstream,
+            tool: None,
+            arguments,
+        }
+        .relay(&subject, call, request)
+        .await
     }
 
     pub(super) async fn read_resource(&self, request: Request<'_>) -> Result<Reply, Failure> {
@@ -141,8 +158,14 @@ impl Visit<'_> {
             &Disk,
             &self.gateway.authority.config.policy.vocabulary,
         );
-        self.relay(
-            &connection.upstream,
+        Errand {
+            visit: self,
+            entry,
+            upstream: &connection.upstream,
+            tool: None,
+            arguments: request.params.get("uri").unwrap_or(Json::EMPTY),
+        }
+        .relay(
             &Subject {
                 server: Some(&entry.server.name),
                 ..subject
@@ -201,99 +224,6 @@ impl Visit<'_> {
             .await)
     }
 
-    async fn relay(
-        &self,
-        upstream: &Upstream,
-        subject: &Subject<'_>,
-        call: Result<Call<'_>, Unreadable>,
-        request: Request<'_>,
-    ) -> Result<Reply, Failure> {
-        let cleared = match call {
-            Ok(call) => self.gateway.clear(self.run, subject, call).await?,
-            Err(cause) => {
-                return Err(self
-                    .refuse(subject, Denial::from(cause).into())
-                    .await
-                    .into());
-            }
-        };
-        self.forward(upstream, cleared, request).await
-    }
-
-    /// Sends what the permit holds. Of `request`, only the members that decide nothing go along.
-    async fn forward(
-        &self,
-        upstream: &Upstream,
-        cleared: Cleared<'_>,
-        request: Request<'_>,
-    ) -> Result<Reply, Failure> {
-        let (method, key, target, arguments) = match cleared.permit().call().operation() {
-            Operation::Tool {
-                name, arguments, ..
-            } => ("tools/call", "name", name, Some(arguments)),
-            Operation::Prompt {
-                name, arguments, ..
-            } => ("prompts/get", "name", name, Some(arguments)),
-            Operation::Resource { uri, .. } => ("resources/read", "uri", uri, None),
-            Operation::Http { .. } => {
-                let reason = "a web request cannot be sent to an MCP server";
-                return Err(Failure::Unavailable(reason.to_owned()));
-            }
-        };
-        let mut quoted_target = Vec::with_capacity(target.len() + 2);
-        write_string(target, &mut quoted_target);
-        let target = str::from_utf8(&quoted_target)
-            .ok()
-            .and_then(|text| Json::lenient(text).ok());
-        let mut params = request.params;
-        params.retain(|member| !DECIDING.contains(&member));
-        params.set(key, target.unwrap_or(Json::EMPTY));
-        arguments
-            .into_iter()
-            .for_each(|arguments| params.set("arguments", arguments));
-        let outcome = tokio::select! {
-            biased;
-            outcome = upstream.request(Request { method, params, ..request }) => outcome,
-            () = self.run.over() => return Err(Refusal::from(Denial::RunOver).into()),
-        };
-        let reply = match outcome {
-            Ok(reply) => reply,
-            Err(error) => {
-                cleared.settle(
-                    if error.was_sent() {
-                        Status::Unknown
-                    } else {
-                        Status::NotSent
-                    },
-                    None,
-                );
-                return Err(self.unavailable(error));
-            }
-        };
-        let hidden = cleared.permit().terms().hidden.clone();
-        let (Reply::Result(body) | Reply::Error(body)) = &reply;
-        cleared.settle(
-            if has_failed(&reply) {
-                Status::Failed
-            } else {
-                Status::Succeeded
-            },
-            Some(Digest::of(body)),
-        );
-        let scrub = |body| self.gateway.secrets.scrub_bytes(body);
-        Ok(match (reply, hidden) {
-            (Reply::Result(body), Some(hidden)) => {
-                let unreadable =
-                    "The listing was withheld: it is not in the layout that the profile states.";
-                Reply::Result(scrub(
-                    hide::without(&hidden, body).ok_or_else(|| self.unavailable(unreadable))?,
-                ))
-            }
-            (Reply::Result(body), None) => Reply::Result(scrub(body)),
-            (Reply::Error(body), _) => Reply::Error(scrub(body)),
-        })
-    }
-
     pub(super) fn unavailable(&self, problem: impl ToString) -> Failure {
         let problem = self
             .gateway
@@ -326,7 +256,7 @@ impl Visit<'_> {
         )
     }
 
-    async fn refuse(&self, subject: &Subject<'_>, refusal: Refusal) -> Refusal {
+    pub(super) async fn refuse(&self, subject: &Subject<'_>, refusal: Refusal) -> Refusal {
         Box::pin(self.gateway.refuse(self.run, subject, None, refusal)).await
     }
 }
@@ -339,7 +269,7 @@ fn arguments_of<'r>(request: &Request<'r>) -> Json<'r> {
         .unwrap_or(Json::EMPTY)
 }
 
-fn has_failed(reply: &Reply) -> bool {
+pub(super) fn has_failed(reply: &Reply) -> bool {
     let Reply::Result(body) = reply else {
         return true;
     };

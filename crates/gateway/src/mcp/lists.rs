@@ -121,6 +121,9 @@ impl Visit<'_> {
                 }
             }
         }
+        if catalog == Catalog::Tools && self.endpoint.is_none() {
+            items.extend(super::own_tools::DEFINITIONS.iter().cloned());
+        }
         let meta = match unavailable.is_empty() {
             true => String::new(),
             false => format!(

@@ -4,6 +4,9 @@ mod calls;
 mod hide;
 mod lists;
 mod names;
+mod outcome;
+mod own_tools;
+mod relay;
 mod replies;
 
 use std::sync::Arc;
@@ -16,12 +19,13 @@ use tokio::sync::broadcast;
 
 use self::lists::Catalog;
 use crate::Gateway;
-use crate::mediate::{Refusal, Subject};
+use crate::mediate::Subject;
+use crate::refusal::Refusal;
 use crate::run::Run;
 
 const INSTRUCTIONS: &str = "These tools are behind Bailiwick, which allows only what the user \
     approved for this task. A listed tool can still be refused. A refusal says why and what to do \
-    next; repeating the call unchanged will not help.";
+    next; a call that is pending can be repeated once a person has approved it.";
 
 /// One request, with who sent it and to which endpoint.
 struct Visit<'v> {

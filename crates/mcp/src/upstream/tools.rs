@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use bailiwick_core::Digest;
-use bailiwick_core::json::{Json, MAX_DEPTH, Object, write_string};
+use bailiwick_core::json::{Json, Object};
 use bytes::Bytes;
 use foldhash::HashMap;
 
@@ -79,12 +79,10 @@ impl Tool {
         } else {
             Vec::new()
         };
-        let mut canonical = Vec::with_capacity(definition.len());
-        write_canonical(whole, 0, &mut canonical);
         Ok(Tool {
             name: name.ok_or("has no name")?.into_owned(),
             definition: definition.clone(),
-            digest: Digest::of(canonical),
+            digest: Digest::of(whole.canonical()),
             defaults: defaults(&schema),
             mirrors,
         })
@@ -99,35 +97,6 @@ fn defaults(schema: &Object<'_>) -> String {
     };
     let members: Vec<String> = properties.iter().filter_map(default).collect();
     format!("{{{}}}", members.join(","))
-}
-
-/// Servers that keep schemas in hash maps order them differently at each start.
-fn write_canonical(value: Json<'_>, depth: usize, out: &mut Vec<u8>) {
-    if depth == MAX_DEPTH {
-        out.extend_from_slice(value.text().as_bytes());
-    } else if let Some(object) = value.as_object() {
-        let mut members: Vec<_> = object.iter().collect();
-        members.sort_by_key(|(name, _)| *name);
-        out.push(b'{');
-        for (index, (name, value)) in members.into_iter().enumerate() {
-            out.extend((index > 0).then_some(b','));
-            write_string(name, out);
-            out.push(b':');
-            write_canonical(value, depth + 1, out);
-        }
-        out.push(b'}');
-    } else if let Some(items) = value.as_array() {
-        out.push(b'[');
-        for (index, item) in items.into_iter().enumerate() {
-            out.extend((index > 0).then_some(b','));
-            write_canonical(item, depth + 1, out);
-        }
-        out.push(b']');
-    } else if let Some(text) = value.as_str() {
-        write_string(&text, out);
-    } else {
-        out.extend_from_slice(value.text().as_bytes());
-    }
 }
 
 #[cfg(test)]

@@ -19,9 +19,7 @@ use crate::backend::{Backend, Moved, Order, Wait};
 use crate::chain::Batch;
 use crate::error::Result;
 use crate::group::{Entry, Written};
-use crate::{
-    Approval, ApprovalState, Approvals, Ending, NewApproval, NewRun, Run, Step, StoredManifest,
-};
+use crate::{Approval, Approvals, Ending, Move, NewApproval, NewRun, Run, StoredManifest};
 
 const MAX_IDLE_CONNECTIONS: usize = 4;
 
@@ -89,6 +87,20 @@ impl Backend for Sqlite {
         self.read(|db| runs::manifests(db, run))
     }
 
+    fn add_manifest(
+        &self,
+        run: &Run,
+        manifest: &StoredManifest,
+        record: &[u8],
+        step: Option<Move>,
+    ) -> Result<()> {
+        self.write(|db| runs::add_manifest(db, run, manifest, record, step))
+    }
+
+    fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>> {
+        self.read(|db| runs::live(db, now, limit))
+    }
+
     fn latest_change(&self) -> Result<u64> {
         let query = "SELECT coalesce(max(position), 0) FROM changes";
         let position = self.connected(|db| sql::first(db, query, [], |row| row.get(0)))?;
@@ -133,8 +145,30 @@ impl Backend for Sqlite {
         self.read(|db| approvals::list(db, which, now))
     }
 
-    fn advance_approval(&self, id: &str, from: ApprovalState, step: Step) -> Result<Approval> {
-        self.write(|db| approvals::advance(db, id, from, step))
+    fn approvals_of(&self, run: &str) -> Result<Vec<Approval>> {
+        self.read(|db| approvals::of_run(db, run))
+    }
+
+    fn latest_approval(&self, run: &str, key: Digest) -> Result<Option<Approval>> {
+        self.read(|db| approvals::latest(db, run, key))
+    }
+
+    fn advance_approval(&self, step: Move) -> Result<Approval> {
+        self.write(|db| approvals::advance(db, step))
+    }
+
+    fn spend_approval(&self, id: &str) -> Result<()> {
+        self.write(|db| sql::execute(db, "UPDATE approvals SET spent = 1 WHERE id = ?", [id]))
+    }
+
+    fn dispatch(&self, entry: Entry, step: Move) -> Result<u64> {
+        self.write(|db| {
+            let written = crate::group::apply(db, &[entry])?
+                .pop()
+                .and_then(Result::ok);
+            let seq = written.ok_or(crate::StoreError::RunMoved)?;
+            approvals::advance(db, step).map(|_| seq)
+        })
     }
 
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {

@@ -7,7 +7,7 @@ use super::{approvals, ledger};
 use crate::chain::Batch;
 use crate::error::{Result, StoreError, to_json};
 use crate::group::Ledger;
-use crate::{Ending, NewRun, Run, StoredManifest};
+use crate::{Approval, ApprovalKind, ApprovalState, Ending, Move, NewRun, Run, StoredManifest};
 
 pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()> {
     if let Some(approval) = &run.plan_approval {
@@ -36,16 +36,81 @@ pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()>
 }
 
 pub(super) fn end(db: &Connection, id: &str, ending: &Ending, record: &[u8]) -> Result<bool> {
-    let state = db.run_state(id)?;
-    if state.ended {
+    if db.run_state(id)?.ended {
         return Ok(false);
     }
+    approvals::void_open(
+        db,
+        id,
+        &format!("the run ended: {}", ending.reason),
+        ending.time,
+    )?;
     let update = "UPDATE runs SET ended = ?, end_reason = ?, revision = revision + 1 WHERE id = ?";
     sql::execute(db, update, (ending.time, &ending.reason, id))?;
+    add_record(db, id, record)?;
+    Ok(true)
+}
+
+pub(super) fn add_manifest(
+    db: &Connection,
+    run: &Run,
+    manifest: &StoredManifest,
+    record: &[u8],
+    step: Option<Move>,
+) -> Result<()> {
+    let state = db.run_state(&run.id)?;
+    if state.ended || state.revision != run.revision {
+        return Err(StoreError::RunMoved);
+    }
+    let approval = step.map(|step| approvals::advance(db, step)).transpose()?;
+    let insert =
+        "INSERT INTO manifests SELECT ?1, max(number) + 1, ?2, ?3 FROM manifests WHERE run = ?1";
+    sql::execute(
+        db,
+        insert,
+        (
+            &run.id,
+            manifest.digest.to_string(),
+            to_json(&manifest.envelope)?,
+        ),
+    )?;
+    add_record(db, &run.id, record)?;
+    // An expansion is carried out by being signed.
+    if let Some(Approval {
+        id, state, steps, ..
+    }) = approval.filter(|it| it.kind == ApprovalKind::Expansion)
+    {
+        let time = steps.last().map_or(0, |step| step.time);
+        approvals::advance(
+            db,
+            Move::new(&id, state, ApprovalState::Succeeded, "bailiwick", time),
+        )?;
+    }
+    raise_revision(db, &run.id)
+}
+
+pub(super) fn add_record(db: &Connection, run: &str, record: &[u8]) -> Result<()> {
+    let state = db.run_state(run)?;
     let mut batch = Batch::after(state.head);
     batch.push(record);
-    db.add_batch(state.number, &batch)?;
-    Ok(true)
+    db.add_batch(state.number, &batch)
+}
+
+pub(super) fn raise_revision(db: &Connection, run: &str) -> Result<()> {
+    sql::execute(
+        db,
+        "UPDATE runs SET revision = revision + 1 WHERE id = ?",
+        [run],
+    )
+}
+
+pub(super) fn live(db: &Connection, now: u64, limit: usize) -> Result<Vec<Run>> {
+    let query =
+        "SELECT id FROM runs WHERE ended IS NULL AND expires > ? ORDER BY number DESC LIMIT ?";
+    let ids: Vec<String> = sql::all(db, query, (now, limit), |row| row.get(0))?;
+    ids.iter()
+        .filter_map(|id| get(db, id).transpose())
+        .collect()
 }
 
 pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
@@ -61,6 +126,8 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
     let usage = sql::all(db, query, [id], |row| {
         Ok((row.get(0)?, row.get::<_, Text<_>>(1)?.0))
     })?;
+    let query = "SELECT DISTINCT key FROM approvals WHERE run = ? AND kind = 'action'";
+    let actions = sql::all(db, query, [id], |row| Ok(row.get::<_, Text<_>>(0)?.0))?;
     sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
         let ended = Option::zip(row.get("ended")?, row.get("end_reason")?);
         Ok(Run {
@@ -79,6 +146,8 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
             ended: ended.map(|(time, reason)| Ending { time, reason }),
             revision: row.get("revision")?,
             usage,
+            label: row.get::<_, Json<_>>("label")?.0,
+            actions,
             head,
         })
     })

@@ -13,8 +13,11 @@ CREATE TABLE runs (
     started INTEGER NOT NULL,
     expires INTEGER NOT NULL,
     plan_approval TEXT,
+    label TEXT NOT NULL DEFAULT '{}',
     intent TEXT NOT NULL
 );
+
+CREATE INDEX live_runs ON runs (expires) WHERE ended IS NULL;
 
 -- What gateways follow, to learn that a run they hold in memory has moved on.
 CREATE TABLE changes (
@@ -62,10 +65,13 @@ CREATE TABLE approvals (
     key TEXT NOT NULL,
     created INTEGER NOT NULL,
     expires INTEGER NOT NULL,
+    spent INTEGER NOT NULL DEFAULT 0,
     steps TEXT NOT NULL,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    outcome TEXT
 );
 CREATE INDEX approvals_by_key ON approvals (key, expires);
+CREATE INDEX approvals_by_run ON approvals (run);
 CREATE INDEX approvals_by_state ON approvals (state, expires);
 
 CREATE TABLE accepted_configs (

@@ -83,7 +83,9 @@ fn one_approval_starts_one_run() {
     };
     store.queue_approval(plan("p1", 0)).unwrap();
     assert!(start("early", "ada").is_err());
-    let approved = store.advance_approval("p1", Pending, Approved, "bob", None, 5);
+    let approved = store.advance_approval(bailiwick_store::Move::new(
+        "p1", Pending, Approved, "bob", 5,
+    ));
     assert_eq!(approved.unwrap().state, Approved);
     assert_eq!(store.queue_approval(plan("p2", 6)).unwrap().id, "p1");
     assert!(start("foreign", "eve").is_err());
@@ -95,7 +97,9 @@ fn one_approval_starts_one_run() {
     );
     assert_eq!(store.runs(9).unwrap().len(), 1);
     assert_eq!(store.approval("p", 20).unwrap().approver(), Some("bob"));
-    let back = store.advance_approval("p1", Succeeded, Approved, "bob", None, 20);
+    let back = store.advance_approval(bailiwick_store::Move::new(
+        "p1", Succeeded, Approved, "bob", 20,
+    ));
     assert!(matches!(back, Err(StoreError::Invalid(_))));
 }
 
@@ -110,7 +114,9 @@ fn an_expired_approval_is_neither_listed_nor_reused_nor_approved() {
         store.approvals(Approvals::All, 100).unwrap()[0].state,
         Expired
     );
-    let late = store.advance_approval("p1", Pending, Approved, "bob", None, 100);
+    let late = store.advance_approval(bailiwick_store::Move::new(
+        "p1", Pending, Approved, "bob", 100,
+    ));
     assert!(matches!(late, Err(StoreError::ApprovalMoved { actual, .. }) if actual == Expired));
     assert_eq!(store.queue_approval(plan("p2", 100)).unwrap().id, "p2");
 }

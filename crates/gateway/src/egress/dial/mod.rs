@@ -19,7 +19,7 @@ use super::Stream;
 use super::address::{Bounds, Listeners};
 use super::onward::OnwardProxy;
 use super::replies::Failure;
-use crate::mediate::Cleared;
+use crate::cleared::Cleared;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long one address gets while others remain to be tried.

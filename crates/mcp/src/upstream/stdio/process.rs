@@ -52,7 +52,9 @@ struct Waiter {
 
 impl Process {
     pub(super) async fn start(launch: &Launch, server: &Arc<Server>) -> Result<Process, Cause> {
-        let pipes = launch().await.map_err(|error| Cause::Launch(excerpt(error.to_string())))?;
+        let pipes = launch()
+            .await
+            .map_err(|error| Cause::Launch(excerpt(error.to_string())))?;
         let shared = Arc::new(Shared {
             server: Arc::clone(server),
             input: Input::new(pipes.stdin),

@@ -29,19 +29,19 @@ fn shell(on_probe: &str) -> Transport {
     Transport::Stdio(Box::new(move || {
         let script = script.clone();
         Box::pin(async move {
-        let mut child = tokio::process::Command::new("sh")
-            .args(["-c", &script])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
-        Ok(Pipes {
-            stdin: child.stdin.take().unwrap(),
-            stdout: child.stdout.take().unwrap(),
-            stderr: child.stderr.take().unwrap(),
-            guard: Box::new(child),
-        })
+            let mut child = tokio::process::Command::new("sh")
+                .args(["-c", &script])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .kill_on_drop(true)
+                .spawn()?;
+            Ok(Pipes {
+                stdin: child.stdin.take().unwrap(),
+                stdout: child.stdout.take().unwrap(),
+                stderr: child.stderr.take().unwrap(),
+                guard: Box::new(child),
+            })
         })
     }))
 }

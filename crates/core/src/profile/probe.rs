@@ -1,0 +1,50 @@
+//! Reads that the gateway makes for itself, to learn an object's version or to check a result.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::Selector;
+use crate::json::{Json, Object};
+
+/// Where a result names the object that a call made or changed.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Created {
+    pub id: Selector,
+    pub version: Option<Selector>,
+}
+
+/// A call of another tool of the same server, which must only observe.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    pub tool: String,
+    /// Each of its arguments, with the argument of the original call that supplies it.
+    #[serde(default)]
+    pub with: BTreeMap<String, Selector>,
+    /// The field of its result that holds the version.
+    pub field: Option<Selector>,
+    /// Fields of its result, each with the original argument that it must equal.
+    #[serde(default)]
+    pub expect: BTreeMap<Selector, Selector>,
+}
+
+impl Probe {
+    /// Its arguments as JSON, or `None` if `values` lacks one.
+    pub fn arguments(&self, values: &Object<'_>) -> Option<String> {
+        let mut arguments = Object::default();
+        for (name, selector) in &self.with {
+            arguments.set(name, selector.one(values)?);
+        }
+        Some(arguments.to_string())
+    }
+
+    /// Whether its result shows what the original call was to do.
+    pub fn confirms(&self, result: &Object<'_>, values: &Object<'_>) -> bool {
+        let canonical = |selector: &Selector, object| selector.one(object).map(Json::canonical);
+        self.expect.iter().all(|(field, argument)| {
+            canonical(field, result).is_some_and(|found| Some(found) == canonical(argument, values))
+        })
+    }
+}

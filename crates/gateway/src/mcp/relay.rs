@@ -1,0 +1,159 @@
+//! Clearing one request, sending it, and preparing its reply for the agent.
+
+use bailiwick_authority::Entry;
+use bailiwick_core::json::{Json, write_string};
+use bailiwick_core::{Call, Denial, Digest, Operation, Unreadable};
+use bailiwick_mcp::wire::{Reply, Request};
+use bailiwick_store::{ApprovalState, Status};
+
+use super::calls::{DECIDING, has_failed};
+use super::hide;
+use super::outcome::Errand;
+use super::replies::{self, Failure};
+use crate::cleared::Cleared;
+use crate::mediate::Subject;
+use crate::refusal::Refusal;
+
+impl Errand<'_> {
+    pub(super) async fn relay(
+        &self,
+        subject: &Subject<'_>,
+        call: Result<Call<'_>, Unreadable>,
+        request: Request<'_>,
+    ) -> Result<Reply, Failure> {
+        let visit = self.visit;
+        let call = match call {
+            Ok(call) => call,
+            Err(cause) => return Err(visit.refuse(subject, cause.into()).await.into()),
+        };
+        let cleared = match visit.gateway.clear(visit.run, subject, call, self).await {
+            Ok(cleared) => cleared,
+            Err(refusal) => return Box::pin(self.answer_unsent(refusal)).await,
+        };
+        let approval = cleared.permit().terms().approval.clone();
+        let reply = self.forward(cleared, request).await;
+        if let Some(approval) = approval {
+            Box::pin(self.read_back(&approval)).await;
+        }
+        reply
+    }
+
+    /// A repeat gets the first outcome. One that is unknown is read back first.
+    async fn answer_unsent(&self, mut refusal: Refusal) -> Result<Reply, Failure> {
+        let Some(Entry {
+            mut approval,
+            outcome,
+            ..
+        }) = refusal.earlier.take().map(|entry| *entry)
+        else {
+            return Err(refusal.into());
+        };
+        if approval.state == ApprovalState::Unknown {
+            approval = self.read_back(&approval.id).await.unwrap_or(approval);
+        }
+        match approval.state {
+            ApprovalState::Succeeded | ApprovalState::Failed | ApprovalState::Verified => {
+                Ok(replies::replay(&approval, outcome.unwrap_or_default()))
+            }
+            _ => Err(refusal.into()),
+        }
+    }
+
+    /// Sends what the permit holds. Of `request`, only the members that decide nothing go along.
+    pub(super) async fn forward(
+        &self,
+        cleared: Cleared<'_>,
+        request: Request<'_>,
+    ) -> Result<Reply, Failure> {
+        let (method, key, target, arguments) = match cleared.permit().call().operation() {
+            Operation::Tool {
+                name, arguments, ..
+            } => ("tools/call", "name", name, Some(arguments)),
+            Operation::Prompt {
+                name, arguments, ..
+            } => ("prompts/get", "name", name, Some(arguments)),
+            Operation::Resource { uri, .. } => ("resources/read", "uri", uri, None),
+            Operation::Http { .. } => {
+                return Err(self
+                    .visit
+                    .unavailable("a web request cannot be sent to an MCP server"));
+            }
+        };
+        let keyed = arguments.and_then(|arguments| self.with_idempotency_key(arguments, &cleared));
+        let arguments = keyed
+            .as_deref()
+            .and_then(|text| Json::lenient(text).ok())
+            .or(arguments);
+        let mut quoted_target = Vec::with_capacity(target.len() + 2);
+        write_string(target, &mut quoted_target);
+        let target = str::from_utf8(&quoted_target)
+            .ok()
+            .and_then(|text| Json::lenient(text).ok());
+        let mut params = request.params;
+        params.retain(|member| !DECIDING.contains(&member));
+        params.set(key, target.unwrap_or(Json::EMPTY));
+        arguments
+            .into_iter()
+            .for_each(|arguments| params.set("arguments", arguments));
+        let sent = tokio::select! {
+            biased;
+            sent = self.upstream.request(Request { method, params, ..request }) => sent,
+            () = self.visit.run.over() => return Err(Refusal::from(Denial::RunOver).into()),
+        };
+        match sent {
+            Ok(reply) => self.release(cleared, reply),
+            Err(error) => {
+                cleared.settle(
+                    if error.was_sent() {
+                        Status::Unknown
+                    } else {
+                        Status::NotSent
+                    },
+                    None,
+                );
+                Err(self.visit.unavailable(error))
+            }
+        }
+    }
+
+    /// Records the outcome, and takes out of the reply what the agent must not see.
+    fn release(&self, cleared: Cleared<'_>, reply: Reply) -> Result<Reply, Failure> {
+        let (terms, scrub) = (cleared.permit().terms(), |body| {
+            self.visit.gateway.secrets.scrub_bytes(body)
+        });
+        let (Reply::Result(body) | Reply::Error(body)) = &reply;
+        let (digest, status) = (
+            Digest::of(body),
+            if has_failed(&reply) {
+                Status::Failed
+            } else {
+                Status::Succeeded
+            },
+        );
+        let released = match (reply, &terms.hidden) {
+            (Reply::Result(body), Some(hidden)) => {
+                hide::without(hidden, body).map(scrub).map(Reply::Result)
+            }
+            (Reply::Result(body), None) => Some(Reply::Result(scrub(body))),
+            (Reply::Error(body), _) => Some(Reply::Error(scrub(body))),
+        };
+        let outcome = released
+            .as_ref()
+            .map(|reply| self.outcome(reply, terms.approval.is_some()));
+        cleared.settle_with(status, Some(digest), &outcome.unwrap_or_default());
+        let unreadable =
+            "The listing was withheld: it is not in the layout that the profile states.";
+        released.ok_or_else(|| self.visit.unavailable(unreadable))
+    }
+
+    /// An approval's id is its action's key, so that the backend too can tell a repeat.
+    fn with_idempotency_key(&self, arguments: Json<'_>, cleared: &Cleared<'_>) -> Option<String> {
+        let key = format!("\"{}\"", cleared.permit().terms().approval.as_ref()?);
+        let mut arguments = arguments.as_object()?;
+        arguments.set(
+            self.tool?.idempotency_key.as_ref()?,
+            Json::lenient(&key).ok()?,
+        );
+        Some(arguments.to_string())
+    }
+}
