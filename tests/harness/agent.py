@@ -62,6 +62,17 @@ class ToolResult(dict):
         return not self.ok and self.decision is not None and self.decision["verdict"] == "deny"
 
     @property
+    def pending(self):
+        """The id of the approval that the call waits for. Asserts that there is one."""
+        assert not self.ok, self
+        assert (self.decision or {}).get("verdict") == "pending", self
+        return self.decision["approval"]
+
+    @property
+    def replayed(self):
+        return bool(self.decision and self.decision.get("replay"))
+
+    @property
     def failed(self):
         """An error that is the server's doing rather than the gateway's verdict."""
         return not self.ok and self.decision is None
@@ -191,6 +202,16 @@ class Agent:
         assert result.ok, result.text
         assert mock.calls[before:] == [(tool, arguments)]
         return result
+
+    def held(self, mock, tool, /, **arguments):
+        """Asserts that the call waits for a person, unsent, and returns the approval's id."""
+        before = mock.calls_of(tool)
+        result = self.call(f"{mock.name}__{tool}", **arguments)
+        assert mock.calls_of(tool) == before
+        return result.pending
+
+    def request_access(self, *grants, reason="The task needs it", **fields):
+        return self.call("bailiwick__request_access", grants=grants, reason=reason, **fields)
 
     def refused(self, mock, tool, /, **arguments):
         """Asserts that the call is denied with a reason and that nothing reaches the mock."""

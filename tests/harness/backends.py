@@ -52,6 +52,9 @@ class Mock(Backend):
         calls = [message["params"] for message in self.received("tools/call")]
         return [(call["name"], call.get("arguments", {})) for call in calls]
 
+    def calls_of(self, tool):
+        return [arguments for name, arguments in self.calls if name == tool]
+
     def received(self, method):
         return [message for message in self.messages if message.get("method") == method]
 
@@ -71,6 +74,14 @@ class HttpMock(Mock):
     @property
     def headers(self):
         return [headers for headers, _ in self.server.log]
+
+    def implement(self, tool, function):
+        """Makes a tool answer with the JSON that `function` makes of its arguments."""
+
+        def answer(request):
+            return mock_server.text(json.dumps(function(**request.arguments)))
+
+        setattr(self.server.mcp, f"tool_{tool}", answer)
 
     def forget_sessions(self):
         self.server.sessions.clear()

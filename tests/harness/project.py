@@ -90,7 +90,7 @@ class Project:
         self.numbers = itertools.count()
 
     def drop_privileges(self):
-        """Makes `attempt` and all that builds on it run as a user with only the system's programs."""
+        """Makes `attempt` and all built on it run as a user with only the system's programs."""
         self.env["PATH"] = "/usr/bin:/bin"
         if os.geteuid() == 0:
             self.binary = shutil.copy(BINARY, self.scratch)
@@ -207,6 +207,14 @@ class Project:
 
     def json(self, *arguments):
         return json.loads(self.succeeds(*arguments, "--json").stdout)
+
+    def waiting(self):
+        """The ids of the requests that need a person."""
+        return [entry["id"] for entry in self.json("approvals")]
+
+    def approval(self, wanted):
+        [entry] = [entry for entry in self.json("approvals", "--all") if entry["id"] == wanted]
+        return entry
 
     def on_terminal(self, *arguments, answer):
         """Runs a command with a terminal for stdin and stderr, and answers each question."""

@@ -239,7 +239,8 @@ impl Scope {
         if !needs.is_empty() {
             return Err(Denial::NotGranted { needs });
         }
-        self.check_limits(call, &uses, facts, &mut terms.charges)?;
+        self.check_limits(call, &uses, facts, &mut terms.charges)
+            .map_err(|denial| denial.needing(|| self.room_for(call, &uses, facts)))?;
         Ok((terms, self.question(&uses)))
     }
 
@@ -335,6 +336,39 @@ impl Scope {
             }
         }
         Ok(())
+    }
+
+    /// Each grant whose limits stop the call, loosened until none does, so that one request is enough.
+    fn room_for(
+        &self,
+        call: &Call<'_>,
+        uses: &[(&Rule, &Effect)],
+        facts: &Facts<'_>,
+    ) -> Vec<Grant> {
+        const MOST_STEPS: usize = 32;
+        let mut seen = BTreeSet::new();
+        let rules = uses.iter().map(|(rule, _)| *rule);
+        let loosest = |rule: &Rule| {
+            let loosen = |tried: &Rule| {
+                let own = uses.iter().filter(|(user, _)| user.id == rule.id);
+                let own: Vec<_> = own.map(|(_, effect)| (tried, *effect)).collect();
+                let denial = self
+                    .check_limits(call, &own, facts, &mut Vec::new())
+                    .err()?;
+                Some(Rule {
+                    grant: denial.needs().first()?.clone(),
+                    id: rule.id,
+                    name: rule.name.clone(),
+                    expires: u64::MAX,
+                })
+            };
+            let steps = std::iter::successors(loosen(rule), loosen);
+            Some(steps.take(MOST_STEPS).last()?.grant)
+        };
+        rules
+            .filter(|rule| seen.insert(rule.id))
+            .filter_map(loosest)
+            .collect()
     }
 
     /// Approval comes last, so that nobody is asked about a call that would fail anyway.

@@ -114,6 +114,20 @@ impl Denial {
             _ => &[],
         }
     }
+
+    /// Puts `all` in place of the grant that a refusal by a limit asks for.
+    pub(crate) fn needing(mut self, all: impl FnOnce() -> Vec<Grant>) -> Denial {
+        if let Denial::GrantExpired { needs, .. }
+        | Denial::OutOfBounds { needs, .. }
+        | Denial::Exhausted { needs, .. }
+        | Denial::OverBudget { needs, .. }
+        | Denial::Link { needs, .. } = &mut self
+            && !needs.is_empty()
+        {
+            *needs = all();
+        }
+        self
+    }
 }
 
 fn listed(needs: &[Grant]) -> String {

@@ -73,6 +73,29 @@ impl Gateway {
         Ok(entry.transpose()?.map(Box::new))
     }
 
+    /// Settles what was asked about a call that has since been allowed outright.
+    pub(crate) fn without_asking<'a>(
+        &self,
+        permit: Permit<'a>,
+        earlier: Option<Box<Entry>>,
+    ) -> Result<Permit<'a>, Stopped<'a>> {
+        match earlier.map(|entry| entry.approval) {
+            // An approver who also allowed the destination still meant this call once.
+            Some(approval) if approval.state == ApprovalState::Approved => {
+                Ok(permit.under(approval.id))
+            }
+            // Left in the inbox, it would let a person deny what has already been sent.
+            Some(approval) if approval.state == ApprovalState::Pending => {
+                let (home, reason) = (&self.authority.home, "the call no longer needs approval");
+                match home.close(&approval, ApprovalState::Voided, reason) {
+                    Ok(_) => Err(Stopped::Stale(permit.withdraw())),
+                    Err(error) => Err(Stopped::Refused(error.into())),
+                }
+            }
+            _ => Ok(permit),
+        }
+    }
+
     /// Gives the permit if a person has approved the call as things now stand, and else asks one.
     pub(crate) async fn confirm<'a>(
         &self,

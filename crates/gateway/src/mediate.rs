@@ -84,17 +84,7 @@ impl Gateway {
             _ if run.is_over() => (call, Denial::RunOver.into()),
             Some(refusal) => (call, refusal),
             None => match standing.scope.decide(call, &facts) {
-                Decision::Allow(permit) => {
-                    // An approver who also allowed the destination still meant this call once.
-                    return Ok(
-                        match earlier
-                            .filter(|entry| entry.approval.state == ApprovalState::Approved)
-                        {
-                            Some(entry) => permit.under(entry.approval.id),
-                            None => permit,
-                        },
-                    );
-                }
+                Decision::Allow(permit) => return self.without_asking(permit, earlier),
                 // Only fresh facts can refuse or ask: the run may have been widened or refunded.
                 Decision::Ask(held) if !is_fresh => return Err(Stopped::Stale(held.withdraw())),
                 Decision::Deny(call, _) if !is_fresh => return Err(Stopped::Stale(call)),

@@ -73,7 +73,6 @@ impl Visit<'_> {
         Errand {
             visit: self,
             entry,
-            upstream: &connection.upstream,
             tool: entry.server.profile.tools.get(&tool.name),
             arguments,
         }
@@ -118,7 +117,6 @@ impl Visit<'_> {
         Errand {
             visit: self,
             entry,
-            upstream: &connection.upstream,
             tool: None,
             arguments,
         }
@@ -149,10 +147,6 @@ impl Visit<'_> {
                     .await);
             }
         };
-        let connection = self
-            .gateway
-            .connection(self.run, entry)
-            .map_err(Failure::Unavailable)?;
         let call = entry.server.lower_resource(
             &uri,
             &Disk,
@@ -161,7 +155,6 @@ impl Visit<'_> {
         Errand {
             visit: self,
             entry,
-            upstream: &connection.upstream,
             tool: None,
             arguments: request.params.get("uri").unwrap_or(Json::EMPTY),
         }

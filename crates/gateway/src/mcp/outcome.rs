@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use bailiwick_authority::{Disk, Entry, Outcome, ServerConfig};
 use bailiwick_core::json::{Json, Object};
 use bailiwick_core::{Control, Digest, Probe, Tool};
-use bailiwick_mcp::upstream::Upstream;
 use bailiwick_mcp::wire::{Reply, Request};
 use bailiwick_store::{Approval, ApprovalState};
 
@@ -19,7 +18,6 @@ use crate::refusal::Refusal;
 pub(super) struct Errand<'e> {
     pub(super) visit: &'e Visit<'e>,
     pub(super) entry: &'e ServerConfig,
-    pub(super) upstream: &'e Upstream,
     pub(super) tool: Option<&'e Tool>,
     /// The arguments, or a resource's URI, as JSON.
     pub(super) arguments: Json<'e>,

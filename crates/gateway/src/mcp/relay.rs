@@ -95,9 +95,17 @@ impl Errand<'_> {
         arguments
             .into_iter()
             .for_each(|arguments| params.set("arguments", arguments));
+        // Looked up only now: deciding may have widened the run, and replaced a confined server.
+        let connection = match self.visit.gateway.connection(self.visit.run, self.entry) {
+            Ok(connection) => connection,
+            Err(problem) => {
+                cleared.settle(Status::NotSent, None);
+                return Err(Failure::Unavailable(problem));
+            }
+        };
         let sent = tokio::select! {
             biased;
-            sent = self.upstream.request(Request { method, params, ..request }) => sent,
+            sent = connection.upstream.request(Request { method, params, ..request }) => sent,
             () = self.visit.run.over() => return Err(Refusal::from(Denial::RunOver).into()),
         };
         match sent {
