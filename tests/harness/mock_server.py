@@ -79,6 +79,7 @@ class Server:
         self.listeners = []
         self.pair = threading.Barrier(2)
         self.client_answered = threading.Event()
+        self.cancelled = threading.Event()
         self.stopped = threading.Event()
 
     def answer(self, message, send):
@@ -178,6 +179,11 @@ class Server:
         self.pair.wait(PATIENCE)
         return self.echo(request)
 
+    def tool_outlast(self, request):
+        """Echoes only once some call has been cancelled."""
+        self.cancelled.wait(PATIENCE)
+        return self.echo(request)
+
     def tool_large(self, request):
         return text("x" * request.arguments["size"])
 
@@ -264,6 +270,8 @@ def serve_stdio(script, log_path):
             message = json.loads(line)
             if "method" not in message:
                 server.client_answered.set()
+            elif message["method"] == "notifications/cancelled":
+                server.cancelled.set()
             elif "id" in message:
                 threading.Thread(target=work, args=(message,), daemon=True).start()
 
@@ -306,6 +314,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.check_session()
             if "method" not in message:
                 mcp.client_answered.set()
+            elif message["method"] == "notifications/cancelled":
+                mcp.cancelled.set()
             if "method" in message and "id" in message:
                 self.reply(*mcp.answer(message, self.send_event), headers)
             else:

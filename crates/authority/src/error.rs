@@ -40,6 +40,10 @@ pub enum Error {
     NotResumable { run: String, why: &'static str },
     #[error("{0}")]
     Bundle(String),
+    #[error("the configuration has no server, tool, host or credential {name}; {advice}")]
+    UnknownName { name: String, advice: String },
+    #[error("a name is between 1 and 4096 bytes long")]
+    BadName,
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]

@@ -107,7 +107,12 @@ impl Home {
                             .count += 1;
                     }
                 }
-                Event::Outcome(outcome) if outcome.status != Status::Succeeded => unsuccessful += 1,
+                // A late result follows a cancellation, which has been counted.
+                Event::Outcome(outcome)
+                    if !matches!(outcome.status, Status::Succeeded | Status::Late) =>
+                {
+                    unsuccessful += 1
+                }
                 _ => {}
             }
             ControlFlow::Continue(())

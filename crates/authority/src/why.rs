@@ -53,7 +53,7 @@ impl Home {
             .each_record_newest_first(&run.id, |seq, record| {
                 match record.event {
                     Event::Outcome(outcome) => {
-                        outcomes.insert(outcome.decision, outcome.status);
+                        outcomes.entry(outcome.decision).or_insert(outcome.status);
                     }
                     Event::Decision(decision) => {
                         let outcome = outcomes.remove(&seq);

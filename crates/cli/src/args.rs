@@ -82,6 +82,19 @@ pub(crate) enum Command {
         /// The run's id, or its start
         run: String,
     },
+    /// Stop a server, tool, host or credential for every run, or list what is stopped
+    Disable {
+        /// A server, SERVER__TOOL, an entry of `hosts`, or a credential's variable or file
+        name: Option<String>,
+        /// Accept a name that the configuration does not have
+        #[arg(long, requires = "name")]
+        force: bool,
+    },
+    /// Allow what `disable` stopped
+    Enable {
+        /// The name, as `disable` lists it
+        name: String,
+    },
     /// Show what a run was granted, used and refused
     Report {
         /// The run's id, or its start [default: the latest]

@@ -3,10 +3,11 @@
 use std::io;
 use std::sync::{Arc, OnceLock, Weak};
 
-use bailiwick_authority::{Authority, Credential, Secret, ServerConfig, Transport};
+use bailiwick_authority::{Authority, Credential, Secret, ServerConfig, Transport, first_disabled};
 use bailiwick_mcp::upstream::{self, HttpEndpoint, Options, Upstream};
 use bailiwick_mcp::wire::List;
 use bailiwick_sandbox::Program;
+use bailiwick_store::Disabled;
 use http::HeaderMap;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -31,10 +32,22 @@ enum Route {
 /// One process or session.
 pub(crate) struct Connection {
     pub(crate) upstream: Upstream,
+    /// Disabling any of these names ends it.
+    pub(crate) relies_on: Vec<String>,
+    pub(crate) is_program: bool,
+    pub(crate) is_shared: bool,
     /// Its sandbox was built from the run's file grants, for tools that name files.
     pub(crate) holds_files: bool,
     /// When the oldest listing that it has not answered began.
     pub(crate) awaited_since: Mutex<Option<Instant>>,
+}
+
+impl Connection {
+    pub(crate) fn close_if_among(&self, disabled: &[Disabled]) {
+        if first_disabled(disabled, &self.relies_on).is_some() {
+            self.upstream.close();
+        }
+    }
 }
 
 impl Backend {
@@ -70,6 +83,10 @@ impl Backend {
             })
         };
         self.route.get_or_init(find).as_ref().map_err(String::clone)
+    }
+
+    pub(crate) fn shared(&self) -> Option<&Arc<Connection>> {
+        self.shared.get()
     }
 
     /// A connection for one run. Nothing starts until it is used.
@@ -131,6 +148,9 @@ impl Route {
         };
         Arc::new(Connection {
             upstream: Upstream::new(transport, options),
+            relies_on: gateway.authority.config.server_names(&entry.server.name),
+            is_program: matches!(self, Route::Program(_)),
+            is_shared: entry.shared,
             holds_files: matches!(self, Route::Program(_))
                 && gateway.confines_servers
                 && entry.sandbox

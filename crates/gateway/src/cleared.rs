@@ -1,13 +1,13 @@
-//! A call that may now be sent, and the record of what came of it.
+//! A call that may now be sent.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use bailiwick_authority::{Outcome, now};
+use bailiwick_authority::Outcome;
 use bailiwick_core::{Digest, Permit};
-use bailiwick_store::{self as record, ApprovalState, Charge, Event, Move, Record, Status};
+use bailiwick_store::{Charge, Status};
 
 use crate::Gateway;
+use crate::receipt::Receipt;
 use crate::run::Run;
 
 /// A permit whose record is committed. Nothing else can be sent.
@@ -40,66 +40,26 @@ impl<'a> Cleared<'a> {
         &self.permit
     }
 
-    /// Records what became of the call. Only one that was certainly not sent is refunded.
+    /// Records what became of the call.
     pub(crate) fn settle(self, status: Status, result: Option<Digest>) {
-        self.settle_with(status, result, &Outcome::default());
+        self.into_receipt()
+            .settle(status, result, &Outcome::default());
     }
 
-    pub(crate) fn settle_with(mut self, status: Status, result: Option<Digest>, outcome: &Outcome) {
-        self.record_outcome(status, result, outcome);
-    }
-
-    fn record_outcome(&mut self, status: Status, result: Option<Digest>, outcome: &Outcome) {
+    /// Hands on the duty to record the outcome.
+    pub(crate) fn into_receipt(mut self) -> Receipt {
         self.is_settled = true;
-        let store = &self.gateway.authority.home.store;
-        let named = |json: &Option<String>| {
-            json.as_deref()
-                .map(|id| Cow::Owned(id.trim_matches('"').chars().take(256).collect()))
-        };
-        let event = Event::Outcome(record::Outcome {
+        self.receipt()
+    }
+
+    fn receipt(&self) -> Receipt {
+        Receipt {
+            store: self.gateway.authority.home.store.clone(),
+            run: Arc::clone(&self.run.id),
             decision: self.decision,
-            status,
-            result,
-            object: named(&outcome.object),
-            version: named(&outcome.version),
-        });
-        let refunds = if status == Status::NotSent {
-            charges(self.run, &self.permit)
-        } else {
-            Vec::new()
-        };
-        store.append(
-            Arc::clone(&self.run.id),
-            &Record { time: now(), event },
-            refunds,
-        );
-        let Some(approval) = &self.permit.terms().approval else {
-            return;
-        };
-        let (state, reason) = match status {
-            Status::Succeeded => (ApprovalState::Succeeded, None),
-            Status::Failed => (ApprovalState::Failed, None),
-            Status::NotSent => (
-                ApprovalState::Failed,
-                Some("the backend could not be reached"),
-            ),
-            Status::Unknown => (ApprovalState::Unknown, Some("no answer came")),
-            Status::Cancelled => (
-                ApprovalState::Unknown,
-                Some("it was cancelled while being sent"),
-            ),
-        };
-        let mut step = Move::new(
-            approval,
-            ApprovalState::Dispatched,
-            state,
-            "bailiwick",
-            now(),
-        )
-        .because(reason);
-        step.outcome = serde_json::to_string(outcome).ok();
-        if let Err(error) = store.advance_approval(step) {
-            log::error!("the outcome of approval {approval} was not stored: {error}");
+            charges: charges(self.run, &self.permit),
+            approval: self.permit.terms().approval.clone(),
+            is_cancelled: false,
         }
     }
 }
@@ -107,7 +67,7 @@ impl<'a> Cleared<'a> {
 impl Drop for Cleared<'_> {
     fn drop(&mut self) {
         if !self.is_settled {
-            self.record_outcome(Status::Cancelled, None, &Outcome::default());
+            self.receipt().cancel();
         }
     }
 }

@@ -12,6 +12,9 @@ use crate::run::{Run, Standing};
 
 /// What an enforcement point knows of a call that an approval must bind.
 pub(crate) trait Exact: Sync {
+    /// The caller asks a person itself if the call needs one, so that is no refusal yet.
+    const ASKS_ITSELF: bool = false;
+
     /// The call's content as its approver is shown it, or `None` if it cannot be bound.
     fn content(&self) -> Option<&str>;
 
@@ -97,13 +100,13 @@ impl Gateway {
     }
 
     /// Gives the permit if a person has approved the call as things now stand, and else asks one.
-    pub(crate) async fn confirm<'a>(
+    pub(crate) async fn confirm<'a, E: Exact>(
         &self,
         run: &Run,
         subject: &Subject<'_>,
         held: Unconfirmed<'a>,
         earlier: Option<Box<Entry>>,
-        exact: &impl Exact,
+        exact: &E,
     ) -> Result<Permit<'a>, Stopped<'a>> {
         let outcome = match exact.content() {
             Some(content) => match exact.version().await {
@@ -113,7 +116,8 @@ impl Gateway {
                 Err(refusal) => Err(refusal),
             },
             None => Err(Refusal {
-                destinations: held.destinations.clone(),
+                needs_person: E::ASKS_ITSELF,
+                destinations: held.destinations.as_slice().into(),
                 ..held.why.clone().into()
             }),
         };
@@ -130,6 +134,7 @@ impl Gateway {
                     id = approval.id
                 ),
             ),
+            Err(refusal) if refusal.needs_person => return Err(Stopped::Refused(refusal)),
             Err(refusal) if refusal.is_stale() => return Err(Stopped::Stale(held.withdraw())),
             Err(refusal) => refusal,
         };

@@ -10,7 +10,7 @@ use bailiwick_mcp::wire::List;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use tokio::sync::broadcast;
-use tokio::time::MissedTickBehavior;
+use tokio::time::{MissedTickBehavior, timeout};
 
 use crate::Secrets;
 use crate::backend::{Backend, Connection};
@@ -21,12 +21,20 @@ const WATCH_PERIOD: Duration = Duration::from_millis(25);
 /// Expiry is checked on every call, and swept for once in this many periods.
 const SWEEP_EVERY: usize = 20;
 
+/// How long a gateway that stops lets approved actions finish, and then listens for late results.
+const FINISHING: Duration = Duration::from_secs(5);
+const LAST_CALL: Duration = Duration::from_secs(1);
+
 /// Enforces the manifests of any number of runs under one configuration.
 pub struct Gateway {
     pub(crate) authority: Arc<Authority>,
     pub(crate) secrets: Secrets,
     pub(crate) requests: broadcast::Sender<String>,
     pub(crate) itself: Weak<Gateway>,
+    /// Each approved action under way holds a receiver.
+    pub(crate) finishing: tokio::sync::watch::Sender<()>,
+    /// So does each change or send whose result may still come.
+    pub(crate) listening: tokio::sync::watch::Sender<()>,
     pub(crate) confines_servers: bool,
     pub(crate) proxies: crate::egress::Shared,
     audience: String,
@@ -60,6 +68,8 @@ impl Gateway {
         let seen = authority.home.store.latest_change()?;
         let gateway = Arc::new_cyclic(|itself| Gateway {
             itself: itself.clone(),
+            finishing: Default::default(),
+            listening: Default::default(),
             requests: broadcast::Sender::new(256),
             confines_servers,
             authority,
@@ -114,12 +124,14 @@ impl Gateway {
 
     /// Ends every server and call, and writes what the record still holds in memory.
     pub async fn stop(&self) {
+        let _ = timeout(FINISHING, self.finishing.closed()).await;
         std::mem::take(&mut *self.known.write())
             .runs
             .values()
             .for_each(|run| run.close());
         // Lets the calls in flight see the end and record it.
         tokio::task::yield_now().await;
+        let _ = timeout(LAST_CALL, self.listening.closed()).await;
         self.authority.home.store.flush().await;
     }
 
@@ -155,6 +167,12 @@ impl Gateway {
     fn catch_up(&self, seen: u64) -> Result<u64, Error> {
         let (latest, changed) = self.authority.home.store.changes_after(seen)?;
         for id in changed {
+            // A shared server outlives the runs that would otherwise end it.
+            if id == bailiwick_store::SWITCHES {
+                let disabled = self.authority.home.disabled()?;
+                let shared = self.backends.values().filter_map(Backend::shared);
+                shared.for_each(|connection| connection.close_if_among(&disabled));
+            }
             let run = self.known.read().runs.get(id.as_str()).cloned();
             run.map_or(Ok(()), |run| run.refresh(&self.authority))?;
         }

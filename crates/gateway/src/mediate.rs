@@ -80,8 +80,14 @@ impl Gateway {
             usage: &standing.usage,
             files: &Disk,
         };
-        let (call, refusal) = match earlier.as_deref().and_then(answer_to_repeat) {
+        let disabled =
+            standing.disables(|| self.authority.config.call_names(subject.server, &call));
+        let (call, refusal) = match disabled
+            .or_else(|| earlier.as_deref().and_then(answer_to_repeat))
+        {
             _ if run.is_over() => (call, Denial::RunOver.into()),
+            // A replay commits nothing, so only fresh facts show that it may still be given.
+            Some(_) if !is_fresh => return Err(Stopped::Stale(call)),
             Some(refusal) => (call, refusal),
             None => match standing.scope.decide(call, &facts) {
                 Decision::Allow(permit) => return self.without_asking(permit, earlier),

@@ -16,8 +16,10 @@ pub(crate) struct Refusal {
     /// The smallest grants that would have allowed the call.
     pub(crate) needs: Vec<Grant>,
     pub(crate) approval: Option<String>,
+    /// A person could allow it, but nobody has been asked, and nothing is on the record yet.
+    pub(crate) needs_person: bool,
     /// For a call that needs a person but cannot be bound: what would let it through unasked.
-    pub(crate) destinations: Vec<Addition>,
+    pub(crate) destinations: Box<[Addition]>,
     /// For a repeat: the action as it was first carried out or denied.
     pub(crate) earlier: Option<Box<Entry>>,
 }
@@ -30,7 +32,8 @@ impl Refusal {
             reason: reason.into(),
             needs: Vec::new(),
             approval: None,
-            destinations: Vec::new(),
+            needs_person: false,
+            destinations: Box::default(),
             earlier: None,
         }
     }
@@ -48,6 +51,14 @@ impl Refusal {
             "The call was not sent, because it cannot be recorded: {cause}. Try again shortly."
         );
         Refusal::new(Control::Access, "unrecorded", reason)
+    }
+
+    /// For a call that was halted on its way.
+    pub(crate) fn after_sending(mut self) -> Refusal {
+        self.reason.push_str(
+            " The call was already under way and has been cancelled, so it may have taken effect.",
+        );
+        self
     }
 
     pub(crate) fn verdict(&self) -> Verdict {

@@ -22,13 +22,15 @@ pub struct Run {
     pub(crate) egress: OnceLock<Arc<Egress>>,
     /// Held while a request is looked up and queued, so that racing calls ask once.
     pub(crate) asking: Mutex<()>,
-    over: watch::Sender<bool>,
+    /// Also wakes its listeners when a name is disabled or enabled.
+    pub(crate) over: watch::Sender<bool>,
 }
 
 /// What a decision relies on, as read at one instant.
 pub(crate) struct Standing {
     pub(crate) scope: Arc<Scope>,
     pub(crate) revision: u64,
+    pub(crate) disabled: Vec<bailiwick_store::Disabled>,
     pub(crate) usage: Usage,
     pub(crate) label: bailiwick_core::Label,
     /// The keys of the calls that a person has been asked about.
@@ -76,7 +78,17 @@ impl Run {
                 .iter_mut()
                 .for_each(|all| all.retain(|_, connection| !connection.holds_files));
         }
+        if !new.disabled.is_empty() {
+            let connections = self.connections.lock();
+            let all = connections.iter().flat_map(BTreeMap::values);
+            all.for_each(|connection| connection.close_if_among(&new.disabled));
+        }
+        let is_switched = standing.disabled != new.disabled;
         *standing = Arc::new(new);
+        drop(standing);
+        if is_switched {
+            self.follow_switches();
+        }
     }
 
     pub(crate) fn connection(
@@ -137,6 +149,7 @@ impl Standing {
         Ok(Some(Standing {
             scope,
             revision: stored.revision,
+            disabled: stored.disabled,
             usage: stored.usage.into_iter().collect(),
             label: stored.label,
             actions: stored.actions.into_iter().collect(),

@@ -7,7 +7,10 @@ use bailiwick_core::Digest;
 use crate::chain::Batch;
 use crate::error::Result;
 use crate::group::{Entry, Written};
-use crate::{Approval, Approvals, Ending, Head, Move, NewApproval, NewRun, Run, StoredManifest};
+use crate::{
+    Approval, Approvals, Disabled, Ending, Head, Move, NewApproval, NewRun, Run, StoredManifest,
+    Switch,
+};
 
 /// Each method is atomic. Every write but `write_group` is on disk when it returns.
 pub(crate) trait Backend: Send + Sync {
@@ -51,6 +54,10 @@ pub(crate) trait Backend: Send + Sync {
     fn spend_approval(&self, id: &str) -> Result<()>;
     /// Writes the entry and takes the step, or does neither.
     fn dispatch(&self, entry: Entry, step: Move) -> Result<u64>;
+
+    /// Reports whether anything changed, and only then records it and raises every live revision.
+    fn switch(&self, switch: Switch<'_>) -> Result<bool>;
+    fn disabled(&self) -> Result<Vec<Disabled>>;
 
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()>;
     fn accepted_config(&self, path: &str) -> Result<Option<Digest>>;

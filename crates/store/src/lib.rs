@@ -15,6 +15,7 @@ mod record;
 mod run;
 mod sqlite;
 mod store;
+mod switch;
 mod verify;
 mod writer;
 
@@ -27,4 +28,5 @@ pub use group::{Charge, Commit};
 pub use record::{Authorized, Decision, Effect, Event, Outcome, Record, Status, Verdict};
 pub use run::{Ending, NewRun, Run, StoredManifest};
 pub use store::Store;
+pub use switch::{Disabled, SWITCHES, Switch};
 pub use verify::{Problem, Verification};

@@ -33,6 +33,15 @@ pub enum Event<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<Cow<'a, str>>,
     },
+    /// An operator stopped a server, tool, host or credential for every run.
+    Disabled {
+        name: Cow<'a, str>,
+        by: Cow<'a, str>,
+    },
+    Enabled {
+        name: Cow<'a, str>,
+        by: Cow<'a, str>,
+    },
     Ended {
         reason: Cow<'a, str>,
     },
@@ -125,6 +134,8 @@ pub enum Status {
     NotSent,
     Unknown,
     Cancelled,
+    /// The result came after the call was recorded as cancelled, and was withheld.
+    Late,
 }
 
 impl Record<'_> {

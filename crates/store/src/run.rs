@@ -49,6 +49,8 @@ pub struct Run {
     pub label: bailiwick_core::Label,
     /// The keys of the actions that it has asked a person about.
     pub actions: Vec<Digest>,
+    /// What no run could use at that instant.
+    pub disabled: Vec<crate::Disabled>,
     pub head: Head,
 }
 

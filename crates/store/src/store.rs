@@ -13,8 +13,8 @@ use crate::group::{Entry, Terms};
 use crate::sqlite::Sqlite;
 use crate::writer::Writer;
 use crate::{
-    Approval, Approvals, Charge, Commit, Ending, Event, Head, Move, NewApproval, NewRun, Record,
-    Run, StoredManifest, Verification, checkpoint, verify,
+    Approval, Approvals, Charge, Commit, Disabled, Ending, Event, Head, Move, NewApproval, NewRun,
+    Record, Run, StoredManifest, Switch, Verification, checkpoint, verify,
 };
 
 /// A handle on an installation's state. Dropping the last clone writes what is still queued.
@@ -230,6 +230,17 @@ impl Store {
     /// Notes that a repeat of this action is to count as a new one.
     pub fn spend_approval(&self, id: &str) -> Result<()> {
         self.0.backend.spend_approval(id)
+    }
+
+    /// Disables or enables a name, on the record of every live run. No decision made before it can
+    /// commit afterwards. Returns false if the name already stood that way.
+    pub fn switch(&self, switch: Switch<'_>) -> Result<bool> {
+        self.0.writer.drain();
+        self.0.backend.switch(switch)
+    }
+
+    pub fn disabled(&self) -> Result<Vec<Disabled>> {
+        self.0.backend.disabled()
     }
 
     /// Notes that an operator accepted this version of a configuration, in place of any other.

@@ -29,6 +29,8 @@ pub struct Action {
     /// How often the run has done this very thing already.
     pub done_before: usize,
     pub binding: Binding,
+    /// Disabling any of these names voids it.
+    pub relies_on: Vec<String>,
     pub background: Background,
 }
 
@@ -150,6 +152,9 @@ impl Authority {
             destinations: call.destinations.clone(),
             done_before: earlier.iter().filter(was_sent).count(),
             binding,
+            relies_on: self
+                .config
+                .call_names(Some(server).filter(|name| !name.is_empty()), call.call()),
             background: Background::of(run),
         };
         self.home.ask(
@@ -213,12 +218,19 @@ impl Home {
             }
             ApprovalState::Pending | ApprovalState::Approved => {
                 let run = self.find_run(approval.run.as_deref())?;
+                // One run's unreadable file must not close the inbox to everyone.
+                let files = match content_hashes(action.binding.files.keys().cloned()) {
+                    Ok(files) => files,
+                    Err(unread) => {
+                        return self.close(&approval, ApprovalState::Voided, &unread.to_string());
+                    }
+                };
                 let present = Binding {
                     policy: self
                         .store
                         .accepted_config(&run.config)?
                         .unwrap_or(action.binding.policy),
-                    files: content_hashes(action.binding.files.keys().cloned())?,
+                    files,
                     label: run.label,
                     ..action.binding.clone()
                 };

@@ -1,6 +1,6 @@
 //! Widening a run, by a person or by `auto_expand`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bailiwick_core::{Addition, Class, Digest, Grant, Lifetime, Manifest, Origin, Template, Verb};
 use bailiwick_planner::resolve_grant;
@@ -33,6 +33,8 @@ pub struct Expansion {
     pub needs_relaunch: bool,
     /// The agent's stated reason. Nothing vouches for it.
     pub claim: String,
+    /// Disabling any of these names voids it.
+    pub relies_on: Vec<String>,
     pub background: Background,
 }
 
@@ -117,7 +119,7 @@ impl Authority {
         {
             return Ok(Expanded::Held);
         }
-        let key = Digest::of(serde_json::to_vec(&additions)?);
+        let key = request_key(&additions)?;
         let earlier = self.home.store.latest_approval(&run.id, key, now())?;
         if let Some(approval) =
             earlier.filter(|it| matches!(it.state, ApprovalState::Pending | ApprovalState::Denied))
@@ -138,6 +140,7 @@ impl Authority {
         }
         let overridden = manifest.limited_grants_under(&grants);
         let expansion = Expansion {
+            relies_on: self.config.addition_names(&additions),
             lines: self.config.plain_lines(&run.intent, &grants),
             overrides: overridden
                 .map(|grant| self.config.describe(grant))
@@ -255,7 +258,7 @@ impl Home {
                     .expanded(run.manifest_digest, additions, &origin, now());
             next.approver = format!("{} (approval {})", step.step.by, approval.id);
             match self.sign_next(&run, &next, Some(step.clone())) {
-                Err(Error::Store(StoreError::RunMoved)) => {}
+                Err(Error::Store(StoreError::RunMoved)) if run.ended.is_none() => {}
                 signed => return signed,
             }
         }
@@ -274,4 +277,15 @@ impl Home {
             .store
             .add_manifest(run, &manifest, &authorized(next, digest), step)?)
     }
+}
+
+/// What makes two requests the same. Order, grouping and lifetime do not, so a denial outlasts them.
+fn request_key(additions: &[Addition]) -> Result<Digest, Error> {
+    let mut parts = BTreeSet::new();
+    for Addition { grant, .. } in additions {
+        for resource in &grant.resources {
+            parts.insert(serde_json::to_string(&grant.on(vec![resource.clone()]))?);
+        }
+    }
+    Ok(Digest::of_joined(parts.iter().map(String::as_bytes)))
 }

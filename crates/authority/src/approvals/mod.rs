@@ -69,7 +69,11 @@ impl Home {
             .approvals(which, now())?
             .into_iter()
             .map(|approval| self.current(approval));
-        entries.collect()
+        let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
+        if which == Approvals::Pending {
+            entries.retain(|entry| entry.approval.state != ApprovalState::Voided);
+        }
+        Ok(entries)
     }
 
     /// The request whose id starts with `prefix`.
@@ -156,8 +160,13 @@ impl Home {
             ApprovalKind::Action => Request::Action(serde_json::from_str(&approval.body)?),
         };
         let approval = match &request {
-            Request::Action(action) => self.close_if_stale(approval, action)?,
-            Request::Plan(_) | Request::Expansion(_) => approval,
+            Request::Action(action) => {
+                self.close_if_stale(self.void_if_disabled(approval, &action.relies_on)?, action)?
+            }
+            Request::Expansion(expansion) => {
+                self.void_if_disabled(approval, &expansion.relies_on)?
+            }
+            Request::Plan(_) => approval,
         };
         let outcome = approval
             .outcome

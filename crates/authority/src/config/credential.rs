@@ -126,6 +126,15 @@ impl Credential {
         }
     }
 
+    /// What `disable` knows it by: the variable or the file that holds it.
+    pub(crate) fn name(&self) -> Option<String> {
+        match &self.source {
+            SecretSource::Environment(name) => Some(name.clone()),
+            SecretSource::File(path) => Some(path.display().to_string()),
+            SecretSource::Command { .. } => None,
+        }
+    }
+
     /// The variable that carries it to a program.
     pub fn variable(&self) -> &str {
         self.carried_in.as_deref().unwrap_or_default()

@@ -3,6 +3,7 @@
 mod approvals;
 mod consent;
 mod demo;
+mod disable;
 mod doctor;
 mod init;
 mod records;
@@ -39,6 +40,12 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         } => approvals::answer(common, &answer, Answer::Settle { succeeded }),
         Command::Deny(args) => approvals::answer(common, &args, Answer::Deny),
         Command::Revoke { run } => records::revoke(common, &run),
+        Command::Disable { name: None, .. } => disable::list(common),
+        Command::Disable {
+            name: Some(name),
+            force,
+        } => disable::disable(common, &name, force),
+        Command::Enable { name } => disable::enable(common, &name),
         Command::Report { run } => records::report(common, run.as_deref()),
         Command::Why(args) => records::why(common, &args),
     }

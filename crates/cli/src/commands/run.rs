@@ -17,7 +17,7 @@ use crate::output::{BAD, PLAIN, Page, write_json};
 use crate::screens;
 
 /// How long an agent gets to exit by itself once its run is over.
-const GRACE: Duration = Duration::from_millis(50);
+const GRACE: Duration = Duration::from_millis(25);
 
 /// `EX_TEMPFAIL`, by which an agent says that it will go on later.
 const TRY_AGAIN: i32 = 75;

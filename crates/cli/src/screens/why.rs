@@ -76,6 +76,7 @@ fn outcome(status: Option<Status>) -> &'static str {
         Some(Status::Failed) => "the server reported a failure",
         Some(Status::NotSent) => "not sent: the server could not be reached",
         Some(Status::Unknown) => "unknown: it was sent, and no answer came",
+        Some(Status::Late) => "cancelled; an answer came later, and was withheld",
         Some(Status::Cancelled) => "cancelled before an answer came",
         None => "none recorded",
     }

@@ -15,7 +15,7 @@ use crate::Gateway;
 /// A file may be rewritten, and a command may print a token that expires.
 const KEPT_FOR: Duration = Duration::from_secs(300);
 /// The headers in which services commonly take a key.
-const CARRIERS: [&str; 8] = [
+pub(super) const CARRIERS: [&str; 8] = [
     "authorization",
     "cookie",
     "api-key",
@@ -49,12 +49,7 @@ impl Gateway {
         url: &Resource,
         headers: &mut HeaderMap,
     ) -> io::Result<()> {
-        let hosts = self.authority.config.hosts.iter();
-        let narrowest = hosts
-            .filter(|(_, host)| host.resource.contains(url))
-            .filter_map(|(name, host)| Some((name, &host.resource, host.credential.as_ref()?)))
-            .reduce(|best, next| if best.1.contains(next.1) { next } else { best });
-        let Some((host, _, credential)) = narrowest else {
+        let Some((host, credential)) = self.authority.config.credential_for(url) else {
             return Ok(());
         };
         let (name, value) = self.credential_header(host, credential).await?;

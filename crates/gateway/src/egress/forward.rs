@@ -4,6 +4,7 @@ use std::error::Error;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
 
 use bailiwick_core::Site;
 use bailiwick_mcp::client::{Connection, Outgoing, Pool, ReplyBody};
@@ -13,36 +14,58 @@ use http::header::{AUTHORIZATION, HOST, TRANSFER_ENCODING};
 use http::{HeaderValue, Request, Response, StatusCode, Uri, Version};
 use hyper::body::{Body as _, Incoming};
 
+use super::bound::Unread;
 use super::dial::Destination;
 use super::masking::{self, Masked};
 use super::onward::OnwardProxy;
 use super::replies::{self, Failure};
 use super::session::{Sequel, Session};
 use super::target::Target;
-use super::{Client, Proxy, headers};
+use super::{Client, Payload, Proxy, headers};
 use crate::cleared::Cleared;
+use crate::confirm::Exact;
+use crate::refusal::Refusal;
 
-type Answer = (Response<Incoming>, Box<Connection<Incoming>>);
+type Answer = (Response<Incoming>, Box<Connection<Payload>>);
 
 impl Proxy {
     pub(super) async fn forward(
-        &self,
-        target: &Target,
+        self: &Arc<Self>,
+        target: Target,
         request: Request<Incoming>,
         session: &Session,
     ) -> Response<Body> {
-        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
-        let cleared = match target.lower(self.requester()) {
-            Ok(call) => gateway.clear(&self.run, &subject, call, &()).await,
-            Err(refusal) => Err(gateway.refuse(&self.run, &subject, None, refusal).await),
-        };
-        let cleared = match cleared {
-            Ok(cleared) => cleared,
-            Err(refusal) => {
-                replies::discard(request).await;
-                return self.tell(&refusal);
+        let refusal = match self.clear(&target, &Unread).await {
+            Ok(cleared) => {
+                return self
+                    .carry_out(cleared, &target, request.map(Payload::Left), session)
+                    .await;
             }
+            Err(refusal) => refusal,
         };
+        Box::pin(self.hold_or_refuse(target, request, session, refusal)).await
+    }
+
+    pub(super) async fn clear<'a>(
+        &'a self,
+        target: &'a Target,
+        exact: &impl Exact,
+    ) -> Result<Cleared<'a>, Refusal> {
+        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
+        match target.lower(self.requester()) {
+            Ok(call) => gateway.clear(&self.run, &subject, call, exact).await,
+            Err(refusal) => Err(gateway.refuse(&self.run, &subject, None, refusal).await),
+        }
+    }
+
+    pub(super) async fn carry_out(
+        &self,
+        cleared: Cleared<'_>,
+        target: &Target,
+        request: Request<Payload>,
+        session: &Session,
+    ) -> Response<Body> {
+        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
         let (status, response) = match self.exchange(&cleared, target, request, session).await {
             Ok(response) if response.status().as_u16() < 400 => (Status::Succeeded, response),
             Ok(response) => (Status::Failed, response),
@@ -68,11 +91,18 @@ impl Proxy {
         &self,
         cleared: &Cleared<'_>,
         target: &Target,
-        mut request: Request<Incoming>,
+        mut request: Request<Payload>,
         session: &Session,
     ) -> Result<Response<Body>, Failure> {
         let (destination, url) = Destination::of(cleared)?;
         let (gateway, secrets) = (&self.gateway, &self.gateway.secrets);
+        if !gateway.authority.config.hosts.is_empty() {
+            *session.url.lock() = Some(url.clone());
+            // Its host may have been disabled since the commit, and before anyone was watching.
+            if let Some(refusal) = self.run.standing().disables(|| self.names_in_use(session)) {
+                return Err(refusal.into());
+            }
+        }
         let client = target
             .opens_websocket
             .then(|| hyper::upgrade::on(&mut request));
@@ -123,7 +153,7 @@ impl Proxy {
     /// Makes a request for the proxy into one for `site`, framed afresh.
     fn readdress(
         &self,
-        request: &mut Request<Incoming>,
+        request: &mut Request<Payload>,
         site: &Site,
         is_websocket: bool,
     ) -> io::Result<()> {
@@ -152,8 +182,8 @@ impl Proxy {
     async fn send(
         &self,
         destination: &Destination,
-        pool: &Pool<Incoming>,
-        mut request: Outgoing<Incoming>,
+        pool: &Pool<Payload>,
+        mut request: Outgoing<Payload>,
     ) -> Result<Answer, Failure> {
         let (site, own) = (destination.site(), &self.gateway.proxies.listeners);
         let via = OnwardProxy::of(site)?;

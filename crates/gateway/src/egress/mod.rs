@@ -4,6 +4,7 @@
 //! looked up and dialled.
 
 mod address;
+mod bound;
 mod certificates;
 mod credentials;
 mod der;
@@ -11,8 +12,10 @@ mod dial;
 mod environment;
 mod forward;
 mod headers;
+mod hold;
 mod masking;
 mod onward;
+mod prompts;
 mod replies;
 mod session;
 mod target;
@@ -42,6 +45,9 @@ use crate::run::Run;
 /// One client's connections. Further ones wait, so that it cannot use up the gateway's files.
 const MAX_CONNECTIONS: usize = 256;
 
+/// A request's body: streamed, or read whole to be shown to a person.
+type Payload = http_body_util::Either<hyper::body::Incoming, http_body_util::Full<bytes::Bytes>>;
+
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
 
@@ -67,6 +73,8 @@ pub(crate) struct Egress {
     run: Weak<Run>,
     authority: RunAuthority,
     pools: Pools,
+    /// Held while a request looks for a prompt about its host, and raises one.
+    prompting: tokio::sync::Mutex<()>,
 }
 
 /// The proxy as one client has it.
@@ -96,12 +104,17 @@ impl Egress {
             run: Arc::downgrade(run),
             authority: RunAuthority::new()?,
             pools: Pools::default(),
+            prompting: Default::default(),
         }))
     }
 
     /// The certificate that this run's sandboxes must trust, in PEM.
     pub(crate) fn certificate(&self) -> &str {
         self.authority.pem()
+    }
+
+    pub(crate) fn close_idle(&self) {
+        self.pools.close();
     }
 
     /// Serves until the run is over or the future is dropped. Either closes every connection.
@@ -122,7 +135,7 @@ impl Egress {
             () = expiry(&proxy.run) => {}
             () = proxy.accept_all(&listener) => {}
         }
-        proxy.egress.pools.close();
+        proxy.egress.close_idle();
     }
 }
 

@@ -16,6 +16,7 @@ use crate::refusal::Refusal;
 
 /// Tells a refusal from a server's own 403.
 const CAUSE: HeaderName = HeaderName::from_static("bailiwick-refusal");
+const APPROVAL: HeaderName = HeaderName::from_static("bailiwick-approval");
 const LONGEST_PHRASE: usize = 600;
 /// How long a refused body is still read.
 const LINGER: Duration = Duration::from_secs(2);
@@ -47,10 +48,17 @@ pub(super) fn malformed(why: impl std::fmt::Display) -> Refusal {
     Refusal::new(Control::Access, "unreadable", reason)
 }
 
-pub(super) fn refused(cause: &'static str, sentence: &str) -> Response<Body> {
+pub(super) fn refused(refusal: &Refusal, sentence: &str) -> Response<Body> {
     let mut response = saying(StatusCode::FORBIDDEN, sentence);
-    let cause = HeaderValue::from_static(cause);
+    let cause = HeaderValue::from_static(refusal.cause);
     response.headers_mut().insert(CAUSE, cause);
+    let approval = refusal
+        .approval
+        .as_ref()
+        .and_then(|id| HeaderValue::try_from(id).ok());
+    response
+        .headers_mut()
+        .extend(approval.map(|id| (APPROVAL, id)));
     response
 }
 

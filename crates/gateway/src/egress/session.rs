@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use bailiwick_core::Resource;
 use bailiwick_mcp::front::Body;
 use http::{Method, Request, Response};
 use hyper::body::Incoming;
@@ -31,16 +32,26 @@ pub(super) enum Sequel {
 #[derive(Default)]
 pub(super) struct Session {
     known: Mutex<Option<Known>>,
+    /// What the connection last carried a request for. A tunnel shares it with its connection.
+    pub(super) url: Arc<Mutex<Option<Resource>>>,
     is_tunnel: bool,
     pub(super) was_used: Mutex<bool>,
     pub(super) sequel: Mutex<Option<Sequel>>,
 }
 
 impl Session {
-    pub(super) fn within(tunnel: Known) -> Session {
+    pub(super) fn within(&self, tunnel: Known) -> Session {
         Session {
             known: Mutex::new(Some(tunnel)),
             is_tunnel: true,
+            ..self.apart()
+        }
+    }
+
+    /// For work that belongs to this connection, and may outlive it.
+    pub(super) fn apart(&self) -> Session {
+        Session {
+            url: Arc::clone(&self.url),
             ..Session::default()
         }
     }
@@ -49,9 +60,24 @@ impl Session {
 impl Proxy {
     /// Everything stays in this one task, so that ending it closes all that the connection opened.
     pub(super) async fn attend(self: Arc<Self>, stream: TcpStream) {
-        let mut sequel = self.converse(stream, &Session::default()).await;
+        let session = Session::default();
+        tokio::select! {
+            () = self.carry(stream, &session) => {}
+            _ = self.run.halted(|| self.names_in_use(&session)) => {}
+        }
+    }
+
+    pub(super) fn names_in_use(&self, session: &Session) -> Vec<String> {
+        let (config, url) = (&self.gateway.authority.config, session.url.lock());
+        url.as_ref()
+            .map(|url| config.url_names(url))
+            .unwrap_or_default()
+    }
+
+    async fn carry(self: &Arc<Self>, stream: TcpStream, session: &Session) {
+        let mut sequel = self.converse(stream, session).await;
         if let Some(Sequel::Tunnel(upgrade, site)) = sequel {
-            sequel = Box::pin(self.tunnel(upgrade, site)).await;
+            sequel = Box::pin(self.tunnel(upgrade, site, session)).await;
         }
         if let Some(Sequel::WebSocket {
             client,
@@ -67,7 +93,11 @@ impl Proxy {
         }
     }
 
-    pub(super) async fn converse(&self, stream: impl Stream, session: &Session) -> Option<Sequel> {
+    pub(super) async fn converse(
+        self: &Arc<Self>,
+        stream: impl Stream,
+        session: &Session,
+    ) -> Option<Sequel> {
         let service = service_fn(|request| async move {
             Ok::<_, Infallible>(self.respond(request, session).await)
         });
@@ -84,7 +114,11 @@ impl Proxy {
         session.sequel.lock().take()
     }
 
-    async fn respond(&self, request: Request<Incoming>, session: &Session) -> Response<Body> {
+    async fn respond(
+        self: &Arc<Self>,
+        request: Request<Incoming>,
+        session: &Session,
+    ) -> Response<Body> {
         *session.was_used.lock() = true;
         if request.method() == Method::CONNECT && !session.is_tunnel {
             return Box::pin(self.open_tunnel(request, session)).await;
@@ -97,7 +131,7 @@ impl Proxy {
                 let Ok(response) = Box::pin(crate::http::route(&self.front, request)).await;
                 response
             }
-            Ok(target) => self.forward(&target, request, session).await,
+            Ok(target) => self.forward(target, request, session).await,
             Err(refusal) => {
                 let response = self.refuse(request.method().as_str(), refusal).await;
                 replies::discard(request).await;
@@ -119,6 +153,6 @@ impl Proxy {
 
     pub(super) fn tell(&self, refusal: &Refusal) -> Response<Body> {
         let sentence = self.gateway.secrets.scrub(refusal.reason.as_str().into());
-        replies::refused(refusal.cause, &sentence)
+        replies::refused(refusal, &sentence)
     }
 }

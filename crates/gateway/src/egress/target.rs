@@ -9,6 +9,7 @@ use super::headers;
 use super::replies::malformed;
 use crate::refusal::Refusal;
 
+#[derive(Clone)]
 pub(super) struct Target {
     pub(super) site: Site,
     pub(super) method: Method,

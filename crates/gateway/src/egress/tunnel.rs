@@ -1,5 +1,6 @@
 //! `CONNECT`. A tunnel ends at the proxy: opening one looks nothing up and dials nothing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bailiwick_core::Site;
@@ -48,12 +49,17 @@ impl Proxy {
         Response::default()
     }
 
-    pub(super) async fn tunnel(&self, upgrade: OnUpgrade, site: Site) -> Option<Sequel> {
+    pub(super) async fn tunnel(
+        self: &Arc<Self>,
+        upgrade: OnUpgrade,
+        site: Site,
+        outer: &Session,
+    ) -> Option<Sequel> {
         let stream = TokioIo::new(upgrade.await.ok()?);
         let opened = timeout(OPENING_LIMIT, self.decrypt(stream, site.clone())).await;
         match opened.unwrap_or(Ok(None)) {
             Ok(Some((stream, site))) => {
-                let session = Session::within(Known::tunnel(site));
+                let session = outer.within(Known::tunnel(site));
                 let sequel = self.converse(stream, &session).await;
                 if *session.was_used.lock() {
                     return sequel;

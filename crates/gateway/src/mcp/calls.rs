@@ -1,6 +1,7 @@
 //! Tool calls, prompts and resource reads: found and lowered.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use bailiwick_authority::{Disk, ServerConfig};
 use bailiwick_core::json::{Json, Object};
@@ -12,6 +13,7 @@ use super::lists::Catalog;
 use super::outcome::Errand;
 use super::replies::Failure;
 use super::{Visit, names, own_tools};
+use crate::backend::Connection;
 use crate::mediate::Subject;
 use crate::refusal::Refusal;
 
@@ -35,10 +37,7 @@ impl Visit<'_> {
         let Some((entry, name)) = self.server_of(&exposed) else {
             return Err(self.unknown(&subject, "tool", Vec::new()).await);
         };
-        let connection = self
-            .gateway
-            .connection(self.run, entry)
-            .map_err(Failure::Unavailable)?;
+        let connection = self.connect(entry, &subject).await?;
         let tools = connection
             .upstream
             .tools()
@@ -93,10 +92,7 @@ impl Visit<'_> {
         let Some((entry, _)) = self.server_of(&exposed) else {
             return Err(self.unknown(&subject, "prompt", Vec::new()).await);
         };
-        let connection = self
-            .gateway
-            .connection(self.run, entry)
-            .map_err(Failure::Unavailable)?;
+        let connection = self.connect(entry, &subject).await?;
         let known = Catalog::Prompts
             .keys(&connection.upstream)
             .await
@@ -167,6 +163,32 @@ impl Visit<'_> {
             request,
         )
         .await
+    }
+
+    /// A disabled server is not started, even to list its tools.
+    async fn connect(
+        &self,
+        entry: &ServerConfig,
+        subject: &Subject<'_>,
+    ) -> Result<Arc<Connection>, Failure> {
+        if self.disabling(entry).is_some() {
+            self.run
+                .refresh(&self.gateway.authority)
+                .map_err(Refusal::from)?;
+            if let Some(refusal) = self.disabling(entry) {
+                return Err(self.refuse(subject, refusal).await.into());
+            }
+        }
+        self.gateway
+            .connection(self.run, entry)
+            .map_err(Failure::Unavailable)
+    }
+
+    pub(super) fn disabling(&self, entry: &ServerConfig) -> Option<Refusal> {
+        let config = &self.gateway.authority.config;
+        self.run
+            .standing()
+            .disables(|| config.server_names(&entry.server.name))
     }
 
     /// The name under which this endpoint shows a tool or prompt.

@@ -98,6 +98,10 @@ impl Visit<'_> {
                 "this list has one page, so no cursor is valid",
             );
         }
+        // A list commits nothing, so it would not otherwise learn of a name disabled just now.
+        if let Err(error) = self.run.refresh(&self.gateway.authority) {
+            log::warn!("cannot follow the store: {error}");
+        }
         let (_, field, key, _) = catalog.names();
         let (mut items, mut unavailable) = (Vec::new(), BTreeMap::new());
         let mut taken = BTreeSet::new();
@@ -169,7 +173,16 @@ impl Visit<'_> {
         let effects =
             |call: Result<Call<'_>, Unreadable>| call.map(|call| call.effects().to_vec()).ok();
         let effects = match catalog {
-            Catalog::Tools => return policy.could_allow_tool(&entry.server, name),
+            Catalog::Tools => {
+                let names = || {
+                    self.gateway
+                        .authority
+                        .config
+                        .tool_names(&entry.server.name, name)
+                };
+                return policy.could_allow_tool(&entry.server, name)
+                    && self.run.standing().disables(names).is_none();
+            }
             Catalog::Templates => return true,
             Catalog::Prompts => effects(entry.server.lower_prompt(
                 name,
@@ -198,17 +211,17 @@ impl Visit<'_> {
     async fn gather(&self, catalog: Catalog) -> Vec<(&ServerConfig, Listing)> {
         let start = Instant::now();
         let ask = |connection: Arc<Connection>| {
-            let (changes, run_over) = (self.run.changes.clone(), self.run.over());
+            let run = Arc::clone(self.run);
             let awaited_since = *connection.awaited_since.lock().get_or_insert(start);
             let deadline = (awaited_since + PATIENCE).max(start + SHORT_PATIENCE);
             let task = tokio::spawn(async move {
                 let items = tokio::select! {
                     items = catalog.items(&connection.upstream) => items,
-                    () = run_over => return Err("the run has ended".to_owned()),
+                    why = run.halted(|| connection.relies_on.clone()) => return Err(why.reason),
                 };
                 *connection.awaited_since.lock() = None;
                 if items.is_ok() && Instant::now() > deadline {
-                    let _ = changes.send(catalog.names().3);
+                    let _ = run.changes.send(catalog.names().3);
                 }
                 items.map_err(|error| error.to_string())
             });
@@ -216,6 +229,7 @@ impl Visit<'_> {
         };
         let asked: Vec<_> = self
             .servers()
+            .filter(|entry| self.disabling(entry).is_none())
             .map(|entry| (entry, self.gateway.connection(self.run, entry).map(ask)))
             .collect();
         let mut listings = Vec::new();

@@ -1,16 +1,19 @@
 //! The MCP enforcement point.
 
 mod calls;
+mod flight;
 mod hide;
 mod lists;
-mod names;
+
 mod outcome;
 mod own_tools;
 mod relay;
+mod release;
 mod replies;
 
 use std::sync::Arc;
 
+use bailiwick_authority::tool_names as names;
 use bailiwick_core::Control;
 use bailiwick_core::text::quoted;
 use bailiwick_mcp::front::{Handler, Rejection};

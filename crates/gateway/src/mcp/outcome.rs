@@ -52,31 +52,6 @@ impl Exact for Errand<'_> {
 }
 
 impl Errand<'_> {
-    /// What the record and a later repeat need of a reply.
-    pub(super) fn outcome(&self, reply: &Reply, keep_body: bool) -> Outcome {
-        let mut outcome = Outcome::default();
-        if let Some(created) = self.tool.and_then(|tool| tool.created.as_ref())
-            && let Some(fields) = fields(reply)
-            && let Ok(fields) = Object::lenient(&fields)
-        {
-            let text = |selector: &bailiwick_core::Selector| {
-                selector.one(&fields).map(|value| value.text().to_owned())
-            };
-            (outcome.object, outcome.version) =
-                (text(&created.id), created.version.as_ref().and_then(text));
-        }
-        match reply {
-            Reply::Result(body) if keep_body => {
-                outcome.result = Some(String::from_utf8_lossy(body).into_owned())
-            }
-            Reply::Error(body) if keep_body => {
-                outcome.error = Some(String::from_utf8_lossy(body).into_owned())
-            }
-            Reply::Result(_) | Reply::Error(_) => {}
-        }
-        outcome
-    }
-
     /// Marks an action verified if reading it back shows it done. Failing to proves nothing.
     pub(super) async fn read_back(&self, approval: &str) -> Option<Approval> {
         let probe = self.tool?.read_back.as_ref()?;
@@ -150,6 +125,31 @@ impl Errand<'_> {
         .ok()?;
         fields(&reply).map(Cow::into_owned)
     }
+}
+
+/// What the record and a later repeat need of a reply.
+pub(super) fn outcome(tool: Option<&Tool>, reply: &Reply, keep_body: bool) -> Outcome {
+    let mut outcome = Outcome::default();
+    if let Some(created) = tool.and_then(|tool| tool.created.as_ref())
+        && let Some(fields) = fields(reply)
+        && let Ok(fields) = Object::lenient(&fields)
+    {
+        let text = |selector: &bailiwick_core::Selector| {
+            selector.one(&fields).map(|value| value.text().to_owned())
+        };
+        (outcome.object, outcome.version) =
+            (text(&created.id), created.version.as_ref().and_then(text));
+    }
+    match reply {
+        Reply::Result(body) if keep_body => {
+            outcome.result = Some(String::from_utf8_lossy(body).into_owned())
+        }
+        Reply::Error(body) if keep_body => {
+            outcome.error = Some(String::from_utf8_lossy(body).into_owned())
+        }
+        Reply::Result(_) | Reply::Error(_) => {}
+    }
+    outcome
 }
 
 /// A successful result's structured content, or else its first text.

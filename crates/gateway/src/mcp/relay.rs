@@ -2,16 +2,18 @@
 
 use bailiwick_authority::Entry;
 use bailiwick_core::json::{Json, write_string};
-use bailiwick_core::{Call, Denial, Digest, Operation, Unreadable};
+use bailiwick_core::{Call, Operation, Unreadable};
 use bailiwick_mcp::wire::{Reply, Request};
 use bailiwick_store::{ApprovalState, Status};
 
-use super::calls::{DECIDING, has_failed};
-use super::hide;
+use super::calls::DECIDING;
 use super::outcome::Errand;
+use super::release::{Sent, release};
 use super::replies::{self, Failure};
+use crate::backend::Connection;
 use crate::cleared::Cleared;
 use crate::mediate::Subject;
+use crate::receipt::Receipt;
 use crate::refusal::Refusal;
 
 impl Errand<'_> {
@@ -103,55 +105,39 @@ impl Errand<'_> {
                 return Err(Failure::Unavailable(problem));
             }
         };
-        let sent = tokio::select! {
-            biased;
-            sent = connection.upstream.request(Request { method, params, ..request }) => sent,
-            () = self.visit.run.over() => return Err(Refusal::from(Denial::RunOver).into()),
+        let request = Request {
+            method,
+            params,
+            ..request
         };
-        match sent {
-            Ok(reply) => self.release(cleared, reply),
-            Err(error) => {
-                cleared.settle(
-                    if error.was_sent() {
-                        Status::Unknown
-                    } else {
-                        Status::NotSent
-                    },
-                    None,
-                );
-                Err(self.visit.unavailable(error))
-            }
+        let (call, terms) = (cleared.permit().call(), cleared.permit().terms());
+        let hidden = terms.hidden.clone();
+        let (sent, receipt) = match call.only_reads() && terms.approval.is_none() {
+            true => self.read(&connection, cleared, request).await,
+            false => Box::pin(self.fly(connection, cleared, request)).await,
         }
+        .map_err(Refusal::after_sending)?;
+        let secrets = &self.visit.gateway.secrets;
+        release(sent, receipt, self.tool, hidden.as_ref(), secrets)
+            .map_err(|problem| self.visit.unavailable(problem))
     }
 
-    /// Records the outcome, and takes out of the reply what the agent must not see.
-    fn release(&self, cleared: Cleared<'_>, reply: Reply) -> Result<Reply, Failure> {
-        let (terms, scrub) = (cleared.permit().terms(), |body| {
-            self.visit.gateway.secrets.scrub_bytes(body)
-        });
-        let (Reply::Result(body) | Reply::Error(body)) = &reply;
-        let (digest, status) = (
-            Digest::of(body),
-            if has_failed(&reply) {
-                Status::Failed
-            } else {
-                Status::Succeeded
-            },
-        );
-        let released = match (reply, &terms.hidden) {
-            (Reply::Result(body), Some(hidden)) => {
-                hide::without(hidden, body).map(scrub).map(Reply::Result)
-            }
-            (Reply::Result(body), None) => Some(Reply::Result(scrub(body))),
-            (Reply::Error(body), _) => Some(Reply::Error(scrub(body))),
+    /// A read that is cancelled has changed nothing, so nobody listens for its result.
+    async fn read(
+        &self,
+        connection: &Connection,
+        cleared: Cleared<'_>,
+        request: Request<'_>,
+    ) -> Result<(Sent, Receipt), Refusal> {
+        let config = &self.visit.gateway.authority.config;
+        let relies_on =
+            || config.call_names(Some(&self.entry.server.name), cleared.permit().call());
+        let sent = tokio::select! {
+            biased;
+            sent = connection.upstream.request(request) => sent,
+            refusal = self.visit.run.halted(relies_on) => return Err(refusal),
         };
-        let outcome = released
-            .as_ref()
-            .map(|reply| self.outcome(reply, terms.approval.is_some()));
-        cleared.settle_with(status, Some(digest), &outcome.unwrap_or_default());
-        let unreadable =
-            "The listing was withheld: it is not in the layout that the profile states.";
-        released.ok_or_else(|| self.visit.unavailable(unreadable))
+        Ok((sent, cleared.into_receipt()))
     }
 
     /// An approval's id is its action's key, so that the backend too can tell a repeat.

@@ -73,6 +73,8 @@ pub(super) enum Cause {
     Timeout(Duration),
     #[error("answered with HTTP {0}{hint}", hint = status_hint(*.0))]
     Status(StatusCode),
+    #[error("was told to stop before it replied")]
+    Cancelled,
     #[error("no longer knows the session that it opened")]
     SessionExpired,
     #[error("sent a message larger than the limit of {} MiB", MAX_REPLY_BYTES >> 20)]

@@ -14,7 +14,7 @@ use super::http::Session;
 use super::peer::{Era, Peer};
 use super::server::Server;
 use super::stdio::Process;
-use super::{Tools, Transport, http, stdio};
+use super::{Cancel, Tools, Transport, http, stdio};
 use crate::wire::{Reply, Request};
 
 /// The least time between two attempts to start a process.
@@ -46,10 +46,11 @@ impl Link {
         &self,
         request: &Request<'_>,
         tools: Option<&Tools>,
+        cancel: Option<&Cancel>,
     ) -> Result<Reply, Fault> {
         match &self.channel {
-            Channel::Stdio(process) => process.call(request, self.peer.era).await,
-            Channel::Http { session, .. } => session.call(request, tools).await,
+            Channel::Stdio(process) => process.call(request, self.peer.era, cancel).await,
+            Channel::Http { session, .. } => session.call(request, tools, cancel).await,
         }
     }
 
@@ -101,6 +102,14 @@ impl Opener {
         Box::pin(outcome.wait()).await.clone()
     }
 
+    pub(super) fn close(&self) {
+        if let Some(attempt) = self.latest.lock().take() {
+            // Callers may still be waiting for it to open.
+            let _ = attempt.outcome.set(Err(Cause::Cancelled.unsent()));
+            self.server.forget_tools();
+        }
+    }
+
     fn begin(&self, previous: Option<Instant>) -> Attempt {
         let now = Instant::now();
         let began = match (&*self.transport, previous) {
@@ -117,7 +126,7 @@ impl Opener {
                 sleep_until(began).await;
             }
             let link = open(&transport, &server, &hint).await;
-            // This task is the only writer.
+            // It fails only if the attempt has been closed.
             let _ = shared.set(link.map(Arc::new).map_err(Fault::before_sending));
         });
         Attempt {

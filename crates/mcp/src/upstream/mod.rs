@@ -1,5 +1,6 @@
 //! The side that faces servers: stdio and streamable HTTP, in either era.
 
+mod cancel;
 mod error;
 mod http;
 mod link;
@@ -21,6 +22,7 @@ use bytes::Bytes;
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
+pub use self::cancel::Cancel;
 pub use self::error::UpstreamError;
 use self::error::{Cause, Fault};
 pub use self::http::{EndpointError, HttpEndpoint};
@@ -70,9 +72,24 @@ impl Upstream {
 
     /// Sends a request, which runs at most once. Dropping the future cancels it.
     pub async fn request(&self, request: Request<'_>) -> Result<Reply, UpstreamError> {
+        self.request_until(request, None).await
+    }
+
+    /// Like [`Upstream::request`]. Once `cancel` is raised the server is told, and a reply is still
+    /// awaited, except over modern HTTP, where the only way to cancel is to hang up.
+    pub async fn request_until(
+        &self,
+        request: Request<'_>,
+        cancel: Option<&Cancel>,
+    ) -> Result<Reply, UpstreamError> {
         let mut sent = false;
-        let outcome = timeout(self.server.timeout, self.send(&request, &mut sent)).await;
+        let outcome = timeout(self.server.timeout, self.send(&request, cancel, &mut sent)).await;
         self.report(outcome.ok(), sent)
+    }
+
+    /// Ends the process or session once no request is using it. The next request opens another.
+    pub fn close(&self) {
+        self.opener.close();
     }
 
     /// The items under `field` on every page of `method`. Empty if the server has no such list.
@@ -96,7 +113,12 @@ impl Upstream {
     }
 
     /// Keeps `sent` true for as long as the server may have the request.
-    async fn send(&self, request: &Request<'_>, sent: &mut bool) -> Result<Reply, Fault> {
+    async fn send(
+        &self,
+        request: &Request<'_>,
+        cancel: Option<&Cancel>,
+        sent: &mut bool,
+    ) -> Result<Reply, Fault> {
         let mut may_reopen = true;
         loop {
             let link = self.opener.link().await?;
@@ -108,8 +130,11 @@ impl Upstream {
             } else {
                 None
             };
+            if cancel.is_some_and(Cancel::is_raised) {
+                return Err(Cause::Cancelled.unsent());
+            }
             *sent = true;
-            match link.call(request, tools.as_deref()).await {
+            match link.call(request, tools.as_deref(), cancel).await {
                 Err(fault) if may_reopen && fault.found_link_closed() => {
                     *sent = false;
                     may_reopen = false;

@@ -15,8 +15,8 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use super::supervisor::exit_code;
 use super::{Mode, Signal, descendants, signals};
 
-/// The time between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_millis(300);
+/// The time between SIGTERM and SIGKILL. It is short because a revocation waits for it.
+const GRACE: Duration = Duration::from_millis(30);
 /// How long to go on killing. Only a process that changed user or is stuck in the kernel lasts.
 const PERSISTENCE: Duration = Duration::from_secs(3);
 const KILL_INTERVAL: Duration = Duration::from_millis(10);

@@ -5,6 +5,7 @@ mod ledger;
 mod runs;
 mod schema;
 mod sql;
+mod switches;
 mod wal;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +20,9 @@ use crate::backend::{Backend, Moved, Order, Wait};
 use crate::chain::Batch;
 use crate::error::Result;
 use crate::group::{Entry, Written};
-use crate::{Approval, Approvals, Ending, Move, NewApproval, NewRun, Run, StoredManifest};
+use crate::{
+    Approval, Approvals, Disabled, Ending, Move, NewApproval, NewRun, Run, StoredManifest, Switch,
+};
 
 const MAX_IDLE_CONNECTIONS: usize = 4;
 
@@ -169,6 +172,14 @@ impl Backend for Sqlite {
             let seq = written.ok_or(crate::StoreError::RunMoved)?;
             approvals::advance(db, step).map(|_| seq)
         })
+    }
+
+    fn switch(&self, switch: Switch<'_>) -> Result<bool> {
+        self.write(|db| switches::set(db, switch))
+    }
+
+    fn disabled(&self) -> Result<Vec<Disabled>> {
+        self.read(switches::disabled)
     }
 
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {

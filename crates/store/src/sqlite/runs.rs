@@ -3,7 +3,7 @@
 use rusqlite::{Connection, Row, params};
 
 use super::sql::{self, Json, Text};
-use super::{approvals, ledger};
+use super::{approvals, ledger, switches};
 use crate::chain::Batch;
 use crate::error::{Result, StoreError, to_json};
 use crate::group::Ledger;
@@ -30,6 +30,7 @@ pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()>
     ];
     sql::execute(db, insert, values)?;
     db.add_batch(db.last_insert_rowid().cast_unsigned(), first)?;
+    switches::note_disabled(db, &run.id)?;
     let (digest, envelope) = (run.manifest_digest.to_string(), to_json(&run.manifest)?);
     let insert = "INSERT INTO manifests VALUES (?, 1, ?, ?)";
     sql::execute(db, insert, (&run.id, digest, envelope))
@@ -128,6 +129,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
     })?;
     let query = "SELECT DISTINCT key FROM approvals WHERE run = ? AND kind = 'action'";
     let actions = sql::all(db, query, [id], |row| Ok(row.get::<_, Text<_>>(0)?.0))?;
+    let disabled = switches::disabled(db)?;
     sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
         let ended = Option::zip(row.get("ended")?, row.get("end_reason")?);
         Ok(Run {
@@ -148,6 +150,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
             usage,
             label: row.get::<_, Json<_>>("label")?.0,
             actions,
+            disabled,
             head,
         })
     })

@@ -74,6 +74,16 @@ CREATE INDEX approvals_by_key ON approvals (key, expires);
 CREATE INDEX approvals_by_run ON approvals (run);
 CREATE INDEX approvals_by_state ON approvals (state, expires);
 
+-- A row outlives its `enable`, so that a switch made while no run was live leaves a trace too.
+CREATE TABLE disabled (
+    name TEXT NOT NULL,
+    disabled_by TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    enabled_by TEXT,
+    enabled INTEGER
+);
+CREATE UNIQUE INDEX still_disabled ON disabled (name) WHERE enabled IS NULL;
+
 CREATE TABLE accepted_configs (
     path TEXT PRIMARY KEY,
     digest TEXT NOT NULL,

@@ -8,17 +8,17 @@ use std::time::Duration;
 use bailiwick_core::{Resource, Site};
 use bailiwick_mcp::client::{Connection, Pool, tls};
 use foldhash::HashMap;
-use hyper::body::Incoming;
+
 use parking_lot::Mutex;
 use rustls::pki_types::ServerName;
 use tokio::io::BufReader;
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 
-use super::Stream;
 use super::address::{Bounds, Listeners};
 use super::onward::OnwardProxy;
 use super::replies::Failure;
+use super::{Payload, Stream};
 use crate::cleared::Cleared;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -60,10 +60,10 @@ pub(super) struct Destination {
 
 /// One run's idle connections.
 #[derive(Default)]
-pub(super) struct Pools(Mutex<HashMap<Destination, Arc<Pool<Incoming>>>>);
+pub(super) struct Pools(Mutex<HashMap<Destination, Arc<Pool<Payload>>>>);
 
 impl Pools {
-    pub(super) fn of(&self, destination: &Destination) -> Arc<Pool<Incoming>> {
+    pub(super) fn of(&self, destination: &Destination) -> Arc<Pool<Payload>> {
         let mut pools = self.0.lock();
         if let Some(pool) = pools.get(destination) {
             return Arc::clone(pool);
@@ -96,7 +96,7 @@ impl Destination {
         &self,
         own: &Listeners,
         via: Option<&OnwardProxy>,
-    ) -> Result<Box<Connection<Incoming>>, Failure> {
+    ) -> Result<Box<Connection<Payload>>, Failure> {
         let connecting = async {
             let stream = self.open(&System, own, via).await?;
             let connection = Connection::over(secure(stream, &self.site).await?).await;

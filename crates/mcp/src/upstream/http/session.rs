@@ -1,5 +1,6 @@
 //! Requests to one HTTP server in one era, under its session id if it gave one.
 
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use super::HttpEndpoint;
 use super::Outgoing;
 use super::response::Response;
 use crate::headers;
+use crate::upstream::cancel::{Cancel, unless};
 use crate::upstream::error::{Cause, Fault};
 use crate::upstream::message;
 use crate::upstream::peer::Era;
@@ -71,14 +73,23 @@ impl Session {
         self: &Arc<Self>,
         request: &Request<'_>,
         tools: Option<&Tools>,
+        cancel: Option<&Cancel>,
     ) -> Result<Reply, Fault> {
         let id = self.server.next_id();
         // A modern server takes the closing of the stream as the cancellation.
         let session = (self.era == Era::Legacy).then_some(self);
         let mut in_flight = InFlight { session, id };
-        let outcome = match self.endpoint.send(self.post(id, request, tools)).await {
-            Ok(response) => self.reply(response, id, request.progress.as_ref()).await,
-            Err(fault) => Err(fault),
+        let mut exchange = pin!(async {
+            let response = self.endpoint.send(self.post(id, request, tools)).await?;
+            self.reply(response, id, request.progress.as_ref()).await
+        });
+        let outcome = match unless(cancel, &mut exchange).await {
+            Some(outcome) => outcome,
+            None if self.era == Era::Modern => Err(Cause::Cancelled.into()),
+            None => {
+                in_flight.cancel();
+                exchange.await
+            }
         };
         in_flight.session = None;
         outcome
@@ -159,7 +170,13 @@ struct InFlight<'a> {
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        if let Some(session) = self.session.cloned() {
+        self.cancel();
+    }
+}
+
+impl InFlight<'_> {
+    fn cancel(&mut self) {
+        if let Some(session) = self.session.take().cloned() {
             let cancellation = message::cancellation(self.id);
             in_background(async move { session.tell(cancellation).await });
         }

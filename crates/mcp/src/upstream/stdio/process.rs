@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::Launch;
 use super::input::Input;
 use super::output::{Line, Lines};
+use crate::upstream::cancel::{Cancel, unless};
 use crate::upstream::error::{Cause, Fault, excerpt};
 use crate::upstream::link::Task;
 use crate::upstream::message::{self, Incoming};
@@ -77,13 +78,14 @@ impl Process {
         &self,
         request: &Request<'_>,
         era: Era,
+        cancel: Option<&Cancel>,
     ) -> Result<Reply, Fault> {
-        self.exchange(request, era, true).await
+        self.exchange(request, era, true, cancel).await
     }
 
     /// Sends an opening request, which the protocol does not allow to be cancelled.
     pub(super) async fn open_with(&self, request: &Request<'_>, era: Era) -> Result<Reply, Fault> {
-        self.exchange(request, era, false).await
+        self.exchange(request, era, false, None).await
     }
 
     /// Sends a message that awaits no reply.
@@ -96,10 +98,11 @@ impl Process {
         request: &Request<'_>,
         era: Era,
         cancellable: bool,
+        cancel: Option<&Cancel>,
     ) -> Result<Reply, Fault> {
         let shared = &*self.shared;
         let id = shared.server.next_id();
-        let (reply, replied) = oneshot::channel();
+        let (reply, mut replied) = oneshot::channel();
         {
             let mut calls = shared.calls.lock();
             if let Some(exit) = &calls.exit {
@@ -108,14 +111,19 @@ impl Process {
             let progress = request.progress.clone();
             calls.waiting.insert(id, Waiter { reply, progress });
         }
-        let _in_flight = InFlight {
+        let mut in_flight = InFlight {
             shared,
             id,
             cancellable,
         };
         let text = message::request(id, request, era);
         shared.input.send(Some(id), text);
-        let outcome = replied.await.unwrap_or(Err(Cause::Exited(None)));
+        let outcome = match unless(cancel, &mut replied).await {
+            Some(outcome) => outcome,
+            None if in_flight.cancel() => return Err(Cause::Cancelled.unsent()),
+            None => replied.await,
+        };
+        let outcome = outcome.unwrap_or(Err(Cause::Exited(None)));
         outcome.map_err(|cause| Fault {
             cause,
             sent: !shared.input.withdraw(id),
@@ -137,12 +145,22 @@ struct InFlight<'a> {
     cancellable: bool,
 }
 
+impl InFlight<'_> {
+    /// Tells the server, once. Returns true if the request could be taken back unsent instead.
+    fn cancel(&mut self) -> bool {
+        let is_unsent = self.shared.input.withdraw(self.id);
+        if std::mem::take(&mut self.cancellable) && !is_unsent {
+            self.shared.input.send(None, message::cancellation(self.id));
+        }
+        is_unsent
+    }
+}
+
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        let Shared { calls, input, .. } = self.shared;
-        let abandoned = calls.lock().waiting.remove(&self.id).is_some();
-        if abandoned && !input.withdraw(self.id) && self.cancellable {
-            input.send(None, message::cancellation(self.id));
+        let is_abandoned = self.shared.calls.lock().waiting.remove(&self.id).is_some();
+        if is_abandoned {
+            self.cancel();
         }
     }
 }

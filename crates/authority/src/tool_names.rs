@@ -7,7 +7,7 @@ const SEPARATOR: &str = "__";
 const LONGEST: usize = 64;
 
 /// `SERVER__NAME`. A name that would not fit `[A-Za-z0-9_-]{1,64}` ends in a digest of itself.
-pub(super) fn exposed(server: &str, name: &str) -> String {
+pub fn exposed(server: &str, name: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let whole = format!("{server}{SEPARATOR}{name}");
     if whole.len() <= LONGEST && name.chars().all(is_plain) {
@@ -22,7 +22,7 @@ pub(super) fn exposed(server: &str, name: &str) -> String {
 }
 
 /// The server's name, and the rest, which is the real name unless that had to be changed.
-pub(super) fn split(exposed: &str) -> Option<(&str, &str)> {
+pub fn split(exposed: &str) -> Option<(&str, &str)> {
     exposed.split_once(SEPARATOR)
 }
 
