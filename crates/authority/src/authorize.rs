@@ -110,6 +110,7 @@ impl Authority {
             path,
             policy.digest,
             &proposal.plan,
+            &proposal.params,
             &proposal.workflow,
             launch,
         );
@@ -175,6 +176,7 @@ impl Authority {
             approver: consent.approver,
             intent: proposal.plan.intent.clone(),
             workflow: proposal.workflow.clone(),
+            params: proposal.params.clone(),
             bundles: proposal.plan.bundles.clone(),
             policy: self.config.policy.digest,
             servers: self

@@ -31,6 +31,8 @@ pub struct Proposal {
     pub plan: Plan,
     pub cuts: Vec<Cut>,
     pub workflow: Option<String>,
+    /// The values of a workflow's or plan's parameters.
+    pub params: BTreeMap<String, String>,
     origin: Origin,
     /// What the policy left of each bundle's grants.
     bundled: Vec<(String, Grant)>,
@@ -96,7 +98,12 @@ impl Config {
         };
         let bundled = self.expand_bundles(&mut asked, bundles)?;
         let (plan, cuts) = self.policy.cut(&asked);
+        let params = match task {
+            Task::Intent(_) => BTreeMap::new(),
+            Task::Workflow { values, .. } | Task::PlanFile { values, .. } => values.clone(),
+        };
         Ok(Proposal {
+            params,
             plan,
             cuts,
             origin,

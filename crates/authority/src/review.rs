@@ -186,6 +186,7 @@ impl Config {
                 let above = bailiwick_core::Limits {
                     links: false,
                     private: false,
+                    direct: false,
                     ..above.clone()
                 };
                 let new: Vec<_> = above

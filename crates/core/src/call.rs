@@ -73,21 +73,6 @@ impl<'a> Call<'a> {
         &self.effects
     }
 
-    /// The resources that its result comes from, if outsiders could have written that.
-    pub fn untrusted_sources(&self) -> impl Iterator<Item = &Resource> {
-        let reads = self
-            .effects
-            .iter()
-            .any(|effect| Verb::Read.covers(&effect.verb));
-        let is_source = move |effect: &&Effect| {
-            self.trust == crate::Trust::Untrusted && (!reads || Verb::Read.covers(&effect.verb))
-        };
-        self.effects
-            .iter()
-            .filter(is_source)
-            .map(|effect| &effect.resource)
-    }
-
     /// Whether it changes nothing, and sends no more than a request to read.
     pub fn only_reads(&self) -> bool {
         let is_request = matches!(self.operation, Operation::Http { .. });

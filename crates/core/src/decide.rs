@@ -3,15 +3,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::question::{Question, Use};
 use crate::rules::{Entry, Rule};
-use crate::{Addition, Call, Ceiling, Charge, Denial, Effect, Files, Filter, Grant, Policy};
-use crate::{Operation, Prohibition, Requester, Resource, Rules, Usage, Verb, Verified};
+use crate::{
+    Call, Ceiling, Charge, Decision, Denial, Effect, Files, Grant, Hidden, Label, Permit, Policy,
+};
+use crate::{
+    Operation, Prohibition, Reader, Requester, Resource, Rules, Terms, Unconfirmed, Usage, Verb,
+    Verified,
+};
 
 /// What one run may do: a verified manifest under the policy in force.
 #[derive(Debug)]
 pub struct Scope {
     manifest: Verified,
-    policy: Arc<Policy>,
+    pub(crate) policy: Arc<Policy>,
     rules: Rules,
     named_hosts: BTreeSet<String>,
 }
@@ -21,119 +27,8 @@ pub struct Facts<'f> {
     /// Unix milliseconds.
     pub now: u64,
     pub usage: &'f Usage,
+    pub label: &'f Label,
     pub files: &'f dyn Files,
-}
-
-#[must_use]
-#[derive(Debug)]
-pub enum Decision<'a> {
-    Allow(Permit<'a>),
-    /// Every check passed but one: a person must agree to this very call.
-    Ask(Unconfirmed<'a>),
-    Deny(Call<'a>, Denial),
-}
-
-/// A call that becomes a permit once an approval is named for it.
-#[derive(Debug)]
-pub struct Unconfirmed<'a> {
-    permit: Permit<'a>,
-    pub why: Denial,
-    /// What would let the run use the same destinations without asking. Empty if nothing would.
-    pub destinations: Vec<Addition>,
-}
-
-impl<'a> Unconfirmed<'a> {
-    pub fn call(&self) -> &Call<'a> {
-        &self.permit.call
-    }
-
-    /// The permit holds only if its commit also uses the approval up.
-    pub fn confirmed(self, approval: String) -> Permit<'a> {
-        self.permit.under(approval)
-    }
-
-    pub fn withdraw(self) -> Call<'a> {
-        self.permit.call
-    }
-}
-
-/// Leave to send one call. Only [`Scope::decide`] makes one, and it cannot be copied.
-#[must_use]
-#[derive(Debug)]
-pub struct Permit<'a> {
-    call: Call<'a>,
-    terms: Terms,
-}
-
-/// What an allowed call relies on.
-#[derive(Debug, Default)]
-pub struct Terms {
-    /// Each effect's position, with the id of a manifest grant that governs it.
-    pub grants: Vec<(usize, u32)>,
-    /// These must be stored before the call is sent.
-    pub charges: Vec<Charge>,
-    /// This must be taken out of the result.
-    pub hidden: Option<Hidden>,
-    /// A web request may go to an internal address.
-    pub private: bool,
-    /// The approval that must be used up before the call is sent.
-    pub approval: Option<String>,
-}
-
-/// Names that a listing must not reveal.
-#[derive(Clone, Debug)]
-pub struct Hidden {
-    pub layout: Filter,
-    /// The directory that the listing's relative paths start from.
-    pub root: String,
-    patterns: Vec<Resource>,
-}
-
-impl Hidden {
-    /// Whether a path in the listing, absolute or relative to the root, must be left out.
-    ///
-    /// A line may wrap its paths as `git status` does: `renamed:    old -> "new name"`.
-    pub fn hides(&self, line: &str) -> bool {
-        let unlabelled = line.split_once(": ").map_or(line, |(_, paths)| paths);
-        let wrapped = unlabelled
-            .split(" -> ")
-            .map(|path| path.trim().trim_matches('"'));
-        let mut wrapped = wrapped.filter(|path| self.layout == Filter::Lines && *path != line);
-        self.matches(line) || wrapped.any(|path| self.matches(path))
-    }
-
-    fn matches(&self, path: &str) -> bool {
-        let absolute = if path.starts_with('/') {
-            path.to_owned()
-        } else {
-            format!("{}/{path}", self.root)
-        };
-        let resource = Resource::from_path(&absolute);
-        resource.map_or(true, |found| {
-            self.patterns.iter().any(|pattern| pattern.contains(&found))
-        })
-    }
-}
-
-impl<'a> Permit<'a> {
-    pub fn call(&self) -> &Call<'a> {
-        &self.call
-    }
-
-    pub fn terms(&self) -> &Terms {
-        &self.terms
-    }
-
-    /// Ties it to an approval, so that it is sent at most once.
-    pub fn under(mut self, approval: String) -> Permit<'a> {
-        self.terms.approval = Some(approval);
-        self
-    }
-
-    /// Gives the call back, to be decided again on newer facts.
-    pub fn withdraw(self) -> Call<'a> {
-        self.call
-    }
 }
 
 impl Scope {
@@ -190,7 +85,7 @@ impl Scope {
         &self,
         call: &Call<'_>,
         facts: &Facts<'_>,
-    ) -> Result<(Terms, Option<(Denial, Vec<Addition>)>), Denial> {
+    ) -> Result<(Terms, Option<Question>), Denial> {
         if facts.now >= self.manifest.expires {
             return Err(Denial::RunOver);
         }
@@ -203,7 +98,7 @@ impl Scope {
             ..Terms::default()
         };
         let mut needs: Vec<Grant> = Vec::new();
-        let mut uses: Vec<(&Rule, &Effect)> = Vec::new();
+        let mut uses: Vec<Use<'_>> = Vec::new();
         for (position, effect) in call.effects.iter().enumerate() {
             let governing =
                 |rules| Rules::governing(rules, effect, facts.files).map_err(unwalkable(effect));
@@ -225,7 +120,11 @@ impl Scope {
                     });
                 }
                 terms.private = terms.private && above.iter().all(Entry::opens_internal);
-                uses.extend(above.iter().map(|entry| (entry.rule, effect)));
+                uses.extend(above.iter().map(|entry| Use {
+                    rule: entry.rule,
+                    pattern: entry.pattern,
+                    effect,
+                }));
             }
             if held.is_empty() {
                 add_need(&mut needs, effect);
@@ -234,14 +133,31 @@ impl Scope {
                 held.iter()
                     .filter_map(|entry| Some((position, entry.rule.id?))),
             );
-            uses.extend(held.iter().map(|entry| (entry.rule, effect)));
+            uses.extend(held.iter().map(|entry| Use {
+                rule: entry.rule,
+                pattern: entry.pattern,
+                effect,
+            }));
         }
         if !needs.is_empty() {
             return Err(Denial::NotGranted { needs });
         }
         self.check_limits(call, &uses, facts, &mut terms.charges)
             .map_err(|denial| denial.needing(|| self.room_for(call, &uses, facts)))?;
-        Ok((terms, self.question(&uses)))
+        let reader = Reader {
+            run: &self.manifest.run,
+            params: &self.manifest.params,
+            time: facts.now,
+        };
+        terms.flow = self.policy.labels.flow(
+            call,
+            facts.label,
+            reader,
+            facts.files,
+            &self.policy.vocabulary,
+        )?;
+        let question = self.question(&uses, facts.label, &terms.flow)?;
+        Ok((terms, question))
     }
 
     fn check_prohibitions(
@@ -306,13 +222,13 @@ impl Scope {
     fn check_limits(
         &self,
         call: &Call<'_>,
-        uses: &[(&Rule, &Effect)],
+        uses: &[Use<'_>],
         facts: &Facts<'_>,
         charges: &mut Vec<Charge>,
     ) -> Result<(), Denial> {
         let mut limited: Vec<&Rule> = Vec::new();
         let unnamed_host = call.links.difference(&self.named_hosts).next();
-        for &(rule, effect) in uses {
+        for &Use { rule, effect, .. } in uses {
             if facts.now >= rule.expires {
                 return Err(Denial::GrantExpired {
                     needs: rule.loosened(|_| {}),
@@ -339,19 +255,19 @@ impl Scope {
     }
 
     /// Each grant whose limits stop the call, loosened until none does, so that one request is enough.
-    fn room_for(
-        &self,
-        call: &Call<'_>,
-        uses: &[(&Rule, &Effect)],
-        facts: &Facts<'_>,
-    ) -> Vec<Grant> {
+    fn room_for(&self, call: &Call<'_>, uses: &[Use<'_>], facts: &Facts<'_>) -> Vec<Grant> {
         const MOST_STEPS: usize = 32;
         let mut seen = BTreeSet::new();
-        let rules = uses.iter().map(|(rule, _)| *rule);
+        let rules = uses.iter().map(|used| used.rule);
         let loosest = |rule: &Rule| {
             let loosen = |tried: &Rule| {
-                let own = uses.iter().filter(|(user, _)| user.id == rule.id);
-                let own: Vec<_> = own.map(|(_, effect)| (tried, *effect)).collect();
+                let own = uses.iter().filter(|used| used.rule.id == rule.id);
+                let own: Vec<_> = own
+                    .map(|used| Use {
+                        rule: tried,
+                        ..*used
+                    })
+                    .collect();
                 let denial = self
                     .check_limits(call, &own, facts, &mut Vec::new())
                     .err()?;
@@ -370,50 +286,6 @@ impl Scope {
             .filter_map(loosest)
             .collect()
     }
-
-    /// Approval comes last, so that nobody is asked about a call that would fail anyway.
-    fn question(&self, uses: &[(&Rule, &Effect)]) -> Option<(Denial, Vec<Addition>)> {
-        let asking: Vec<_> = uses
-            .iter()
-            .filter(|(rule, _)| rule.grant.limits.confirm)
-            .collect();
-        let why = Denial::Unconfirmed {
-            grant: asking.first()?.0.grant.to_string(),
-        };
-        let destinations = asking
-            .iter()
-            .map(|(rule, effect)| self.destination(rule, effect));
-        Some((why, destinations.collect::<Option<_>>().unwrap_or_default()))
-    }
-
-    /// The part of a manifest's grant that leads to the party of this effect, with no `confirm`.
-    fn destination(&self, rule: &Rule, effect: &Effect) -> Option<Addition> {
-        let held = self
-            .manifest
-            .grants
-            .iter()
-            .find(|held| Some(held.id) == rule.id)?;
-        let party = (effect.class == crate::Class::Outward)
-            .then(|| effect.resource.whole_party(&self.policy.vocabulary))?;
-        let within = |pattern: &Resource| {
-            pattern
-                .intersection(&party)
-                .filter(|both| both.contains(&effect.resource))
-        };
-        let resource = rule
-            .grant
-            .resources
-            .iter()
-            .find_map(within)
-            .unwrap_or_else(|| effect.resource.clone());
-        let mut grant = rule.grant.on(vec![resource]);
-        grant.limits.confirm = false;
-        Some(Addition {
-            grant,
-            counts_as: Some(held.counter()),
-            ttl: None,
-        })
-    }
 }
 
 fn add_need(needs: &mut Vec<Grant>, effect: &Effect) {
@@ -425,7 +297,7 @@ fn add_need(needs: &mut Vec<Grant>, effect: &Effect) {
     }
 }
 
-fn unwalkable(effect: &Effect) -> impl FnOnce(std::io::Error) -> Denial {
+pub(crate) fn unwalkable(effect: &Effect) -> impl FnOnce(std::io::Error) -> Denial {
     move |cause| Denial::Unwalkable {
         effect: effect.to_string(),
         cause: cause.to_string(),

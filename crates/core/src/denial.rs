@@ -80,6 +80,16 @@ pub enum Denial {
     InstallerSends { effect: String },
     #[error("The grant {} needs a person to approve each use.", quoted(.grant))]
     Unconfirmed { grant: String },
+    #[error("This run has read untrusted text ({}), and the plan left the destination of {} open, so a person must approve it.", visible(.read), quoted(.effect))]
+    OpenDestination { effect: String, read: String },
+    #[error("This run holds the confidential class {} (from {}), which may not reach {}, so a person must approve it.", quoted(.class), visible(.read), quoted(.effect))]
+    Confidential {
+        class: String,
+        read: String,
+        effect: String,
+    },
+    #[error("This run holds the confidential class {} (from {}), which may not go to this model. Start a new run that does not read it.", quoted(.class), visible(.read))]
+    NotToModel { class: String, read: String },
 }
 
 impl Denial {
@@ -96,6 +106,10 @@ impl Denial {
             Denial::OutOfBounds { .. } => (Control::Access, "where"),
             Denial::Exhausted { .. } => (Control::Access, "max_calls"),
             Denial::BadAmount { .. } | Denial::OverBudget { .. } => (Control::Access, "budget"),
+            Denial::OpenDestination { .. } => (Control::Egress, "open_destination"),
+            Denial::Confidential { .. } | Denial::NotToModel { .. } => {
+                (Control::Egress, "confidential")
+            }
             Denial::Link { .. } => (Control::Egress, "link"),
             Denial::InstallerSends { .. } => (Control::Egress, "installer"),
             Denial::Unconfirmed { .. } => (Control::Approval, "confirm"),

@@ -33,6 +33,8 @@ pub struct Limits {
     pub links: bool,
     /// Its hosts may be at loopback, private and link-local addresses.
     pub private: bool,
+    /// A confined agent may read its confidential files itself, and so starts with their classes.
+    pub direct: bool,
 }
 
 impl Limits {
@@ -68,6 +70,10 @@ impl Limits {
             .chain(budget)
             .chain(links)
             .chain(private)
+            .chain(
+                self.direct
+                    .then(|| "confidential files included".to_owned()),
+            )
             .collect()
     }
 }
@@ -112,6 +118,7 @@ impl<R: Serialize> Serialize for Grant<R> {
             confirm,
             links,
             private,
+            direct,
         } = &self.limits;
         let mut map = serializer.serialize_map(None)?;
         match self.resources.as_slice() {
@@ -127,9 +134,14 @@ impl<R: Serialize> Serialize for Grant<R> {
         if !budget.is_empty() {
             map.serialize_entry("budget", budget)?;
         }
-        for (flag, _) in [("confirm", confirm), ("links", links), ("private", private)]
-            .iter()
-            .filter(|(_, on)| **on)
+        for (flag, _) in [
+            ("confirm", confirm),
+            ("links", links),
+            ("private", private),
+            ("direct", direct),
+        ]
+        .iter()
+        .filter(|(_, on)| **on)
         {
             map.serialize_entry(flag, &true)?;
         }
@@ -140,13 +152,14 @@ impl<R: Serialize> Serialize for Grant<R> {
     }
 }
 
-const KEYS: [&str; 7] = [
+const KEYS: [&str; 8] = [
     "where",
     "max_calls",
     "budget",
     "confirm",
     "links",
     "private",
+    "direct",
     "from",
 ];
 
@@ -174,6 +187,7 @@ impl<'de, R: Deserialize<'de>> Visitor<'de> for GrantVisitor<R> {
                 "budget" => limits.budget = filled(&key, map.next_value()?)?,
                 "confirm" => limits.confirm = map.next_value()?,
                 "links" => limits.links = map.next_value()?,
+                "direct" => limits.direct = map.next_value()?,
                 "private" => limits.private = map.next_value()?,
                 "from" => from = Some(map.next_value()?),
                 _ if rule.is_some() => return Err(second_verb(&key, KEYS)),

@@ -20,6 +20,9 @@ pub struct Manifest {
     pub approver: String,
     pub intent: String,
     pub workflow: Option<String>,
+    /// The values of the workflow's parameters.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, String>,
     /// The bundles that it uses. Their grants are among `grants`.
     #[serde(default)]
     pub bundles: Vec<String>,

@@ -13,6 +13,7 @@ pub struct Policy {
     pub vocabulary: Vocabulary,
     pub ceiling: Ceiling,
     pub max_ttl: Lifetime,
+    pub labels: crate::Labelling,
     pub(crate) forbidden: Index<Prohibition>,
 }
 
@@ -100,6 +101,7 @@ impl Policy {
             vocabulary,
             ceiling,
             max_ttl,
+            labels: crate::Labelling::default(),
             forbidden: forbidden.into_iter().collect(),
         })
     }

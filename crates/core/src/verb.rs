@@ -170,6 +170,10 @@ impl Vocabulary {
             .chain(self.kinds.keys().map(String::as_str))
     }
 
+    pub(crate) fn is_private(&self, kind: &str) -> bool {
+        self.kinds.get(kind).is_some_and(|kind| kind.private)
+    }
+
     pub(crate) fn folds_case(&self, kind: &str) -> bool {
         self.kinds.get(kind).is_some_and(|kind| kind.fold_case)
     }

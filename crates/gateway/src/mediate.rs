@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bailiwick_authority::{Disk, now};
-use bailiwick_core::{Call, Decision, Denial, Digest, Facts, Label, Permit, Source};
+use bailiwick_core::{Call, Decision, Denial, Digest, Facts, Permit, Resource};
 use bailiwick_store::{
-    self as record, ApprovalState, Commit, CommitError, Event, Move, Record, StoreError, Verdict,
+    self as record, ApprovalState, Commit, CommitError, Event, Inherited, Move, Record, StoreError,
+    Verdict,
 };
 
 use crate::Gateway;
@@ -78,6 +79,7 @@ impl Gateway {
         let facts = Facts {
             now: now(),
             usage: &standing.usage,
+            label: &standing.label,
             files: &Disk,
         };
         let disabled =
@@ -88,6 +90,10 @@ impl Gateway {
             _ if run.is_over() => (call, Denial::RunOver.into()),
             // A replay commits nothing, so only fresh facts show that it may still be given.
             Some(_) if !is_fresh => return Err(Stopped::Stale(call)),
+            Some(refusal) if refusal.verdict() == Verdict::Replay => {
+                let inherited = self.inherit(run, call.reads()).await;
+                (call, inherited.err().unwrap_or(refusal))
+            }
             Some(refusal) => (call, refusal),
             None => match standing.scope.decide(call, &facts) {
                 Decision::Allow(permit) => return self.without_asking(permit, earlier),
@@ -122,8 +128,8 @@ impl Gateway {
             approval: approval.map(Cow::from),
             ..self.decision(standing, subject, effects)
         };
-        let raise = self.raise(run, standing, permit.call(), time);
-        let is_raised = raise.is_some();
+        let flow = &permit.terms().flow;
+        let is_raised = !flow.raise.is_empty();
         let commit = Commit {
             run: Arc::clone(&run.id),
             revision: standing.revision,
@@ -132,7 +138,7 @@ impl Gateway {
                 event: Event::Decision(decision),
             },
             charges: charges(run, permit),
-            raise,
+            flow: (is_raised || !flow.writes.is_empty()).then(|| flow.clone()),
             durable: !permit.call().only_reads(),
         };
         let decision = match approval {
@@ -159,21 +165,27 @@ impl Gateway {
         Ok(decision)
     }
 
-    /// What the call's result adds to the run's label, if anything.
-    fn raise(&self, run: &Run, standing: &Standing, call: &Call<'_>, time: u64) -> Option<Label> {
-        let known = &standing.label.untrusted;
-        let mut label = Label::default();
-        for resource in call.untrusted_sources().filter(|_| !known.more) {
-            let resource = self.secrets.scrub(resource.to_string().into()).into_owned();
-            if !known.accounts_for(&resource) {
-                label.untrusted.add(Source {
-                    resource,
-                    run: run.id.to_string(),
-                    time,
-                });
-            }
+    /// Gives a run the labels that what it has read inherited. It must come after the read has
+    /// returned, and before the result is released.
+    pub(crate) async fn inherit(
+        &self,
+        run: &Run,
+        reads: Vec<Resource>,
+    ) -> Result<Vec<Inherited>, Refusal> {
+        if reads.is_empty() {
+            return Ok(Vec::new());
         }
-        (!label.is_empty()).then_some(label)
+        let inherited = self
+            .authority
+            .home
+            .store
+            .inherit(Arc::clone(&run.id), reads, now())
+            .await;
+        inherited.map_err(|cause| {
+            log::error!("a result was withheld because its label cannot be recorded: {cause}");
+            let reason = format!("The result was withheld, because its label cannot be recorded: {cause}. Try again shortly.");
+            Refusal::new(bailiwick_core::Control::Access, "unrecorded", reason)
+        })
     }
 
     /// Records a refusal, and waits until an operator's `why` would find it.

@@ -53,7 +53,7 @@ pub(crate) trait Backend: Send + Sync {
     fn advance_approval(&self, step: Move) -> Result<Approval>;
     fn spend_approval(&self, id: &str) -> Result<()>;
     /// Writes the entry and takes the step, or does neither.
-    fn dispatch(&self, entry: Entry, step: Move) -> Result<u64>;
+    fn write_now(&self, entry: Entry, step: Option<Move>) -> Result<u64>;
 
     /// Reports whether anything changed, and only then records it and raises every live revision.
     fn switch(&self, switch: Switch<'_>) -> Result<bool>;

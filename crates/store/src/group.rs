@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::sync::Arc;
 
-use bailiwick_core::{Amount, Label};
+use bailiwick_core::{Amount, Flow, Resource};
 
 use crate::chain::Batch;
 use crate::error::{CommitError, Result, StoreError};
-use crate::{Head, Record};
+use crate::labels::{Exposure, Inherited, Labels, Spread};
+use crate::{Event, Head, Record};
 
 /// A decision's record, with what the decision relied on.
 #[derive(Debug)]
@@ -17,8 +18,8 @@ pub struct Commit<'a> {
     pub revision: u64,
     pub record: &'a Record<'a>,
     pub charges: Vec<Charge>,
-    /// What the call adds to its run's label.
-    pub raise: Option<Label>,
+    /// The labels that move before the call is sent, if any do.
+    pub flow: Option<Flow>,
     /// Whether it must survive a power cut. Every commit survives the death of the process.
     pub durable: bool,
 }
@@ -36,6 +37,8 @@ pub struct Charge {
 /// A record waiting to be written.
 pub(crate) struct Entry {
     pub(crate) run: Arc<str>,
+    pub(crate) time: u64,
+    /// Empty for an entry that only moves labels.
     pub(crate) json: Vec<u8>,
     pub(crate) terms: Terms,
 }
@@ -44,23 +47,32 @@ pub(crate) enum Terms {
     Conditional {
         revision: u64,
         charges: Vec<Charge>,
-        raise: Option<Label>,
+        flow: Option<Box<Flow>>,
     },
+    /// A result is released only once the run has the labels of what it read.
+    Read {
+        reads: Vec<Resource>,
+    },
+    Exposed(Box<Exposure>),
     Unconditional {
         refunds: Vec<Charge>,
     },
 }
 
-/// An entry's sequence number, or why it alone was left out.
-pub(crate) type Written = Result<u64, CommitError>;
+/// What came of an entry, or why it alone was left out.
+pub(crate) type Written = Result<Done, CommitError>;
+
+#[derive(Clone)]
+pub(crate) struct Done {
+    pub(crate) seq: u64,
+    pub(crate) inherited: Vec<Inherited>,
+}
 
 /// A transaction in which no other writer can change what has been read.
-pub(crate) trait Ledger {
+pub(crate) trait Ledger: Labels {
     fn run_state(&self, run: &str) -> Result<RunState>;
     fn counter(&self, run: &str, name: &str) -> Result<Amount>;
     fn set_counter(&self, run: &str, name: &str, used: Amount) -> Result<()>;
-    fn label(&self, run: &str) -> Result<Label>;
-    fn set_label(&self, run: &str, label: &Label, raises_revision: bool) -> Result<()>;
     fn add_batch(&self, run_number: u64, batch: &Batch) -> Result<()>;
 }
 
@@ -102,49 +114,71 @@ pub(crate) fn apply(ledger: &impl Ledger, entries: &[Entry]) -> Result<Vec<Writt
 
 struct Group<'a, L> {
     ledger: &'a L,
-    runs: BTreeMap<&'a str, (RunState, Batch)>,
+    runs: BTreeMap<Arc<str>, (RunState, Batch)>,
     counters: Counters<'a>,
 }
 
 impl<'a, L: Ledger> Group<'a, L> {
-    /// The entry's sequence number, or `None` if it is stale.
-    fn add(&mut self, entry: &'a Entry) -> Result<Option<u64>> {
-        let (state, batch) = match self.runs.entry(&entry.run) {
+    /// `None` if the entry is stale.
+    fn add(&mut self, entry: &'a Entry) -> Result<Option<Done>> {
+        let mut spread = Spread::new(self.ledger, entry.time);
+        let inherited = self.meet_terms(entry, &mut spread)?;
+        let seq = match inherited.is_some() && !entry.json.is_empty() {
+            true => self.chain(&entry.run)?.1.push(&entry.json),
+            false => 0,
+        };
+        for (run, gain) in spread.raised {
+            let record = Record {
+                time: entry.time,
+                event: Event::Label(gain),
+            };
+            self.chain(&run.into())?.1.push(&record.to_json()?);
+        }
+        for (run, (state, _)) in self.runs.iter_mut().filter(|_| spread.mattered) {
+            state.revision = self.ledger.run_state(run)?.revision;
+        }
+        Ok(inherited.map(|inherited| Done { seq, inherited }))
+    }
+
+    fn meet_terms(
+        &mut self,
+        entry: &'a Entry,
+        spread: &mut Spread<'a, L>,
+    ) -> Result<Option<Vec<Inherited>>> {
+        let (state, _) = self.chain(&entry.run)?;
+        match &entry.terms {
+            Terms::Conditional { revision, .. } if state.ended || state.revision != *revision => {
+                return Ok(None);
+            }
+            Terms::Conditional { charges, flow, .. } => {
+                let admitted = flow
+                    .as_ref()
+                    .map(|flow| spread.admit(&entry.run, flow))
+                    .transpose()?;
+                if matches!(admitted, Some(None)) || !self.counters.charge(self.ledger, charges)? {
+                    return Ok(None);
+                }
+                if let Some((flow, carried)) = flow.as_ref().zip(admitted.flatten()) {
+                    spread.apply(&entry.run, flow, &carried)?;
+                }
+            }
+            Terms::Read { reads } => return spread.read(&entry.run, reads).map(Some),
+            Terms::Exposed(exposure) => spread.expose(&entry.run, exposure)?,
+            Terms::Unconditional { refunds } => self.counters.refund(self.ledger, refunds)?,
+        }
+        Ok(Some(Vec::new()))
+    }
+
+    fn chain(&mut self, run: &Arc<str>) -> Result<&mut (RunState, Batch)> {
+        Ok(match self.runs.entry(Arc::clone(run)) {
             Slot::Occupied(slot) => slot.into_mut(),
             Slot::Vacant(slot) => {
-                let state = self.ledger.run_state(&entry.run)?;
+                let state = self.ledger.run_state(run)?;
                 let batch = Batch::after(state.head);
                 slot.insert((state, batch))
             }
-        };
-        match &entry.terms {
-            Terms::Conditional {
-                revision,
-                charges,
-                raise,
-            } => {
-                let current = !state.ended && state.revision == *revision;
-                if !current || !self.counters.charge(self.ledger, charges)? {
-                    return Ok(None);
-                }
-                if let Some(raise) = raise {
-                    state.revision += u64::from(raise_label(self.ledger, &entry.run, raise)?);
-                }
-            }
-            Terms::Unconditional { refunds } => self.counters.refund(self.ledger, refunds)?,
-        }
-        Ok(Some(batch.push(&entry.json)))
+        })
     }
-}
-
-/// Says whether the run's revision rose, which it does if decisions would now differ.
-fn raise_label(ledger: &impl Ledger, run: &str, raise: &Label) -> Result<bool> {
-    let before = ledger.label(run)?;
-    let mut label = before.clone();
-    if label.join(raise) {
-        ledger.set_label(run, &label, !label.is_like(&before))?;
-    }
-    Ok(!label.is_like(&before))
 }
 
 #[derive(Default)]
@@ -212,7 +246,7 @@ impl TryFrom<Commit<'_>> for Entry {
             revision,
             record,
             charges,
-            raise,
+            flow,
             ..
         } = commit;
         if charges.iter().any(|charge| charge.amount < Amount::ZERO) {
@@ -220,11 +254,12 @@ impl TryFrom<Commit<'_>> for Entry {
         }
         Ok(Entry {
             run,
+            time: record.time,
             json: record.to_json()?,
             terms: Terms::Conditional {
                 revision,
                 charges,
-                raise,
+                flow: flow.map(Box::new),
             },
         })
     }

@@ -11,6 +11,7 @@ mod checkpoint;
 mod error;
 mod files;
 mod group;
+mod labels;
 mod record;
 mod run;
 mod sqlite;
@@ -25,6 +26,7 @@ pub use approval::{
 pub use chain::Head;
 pub use error::{CommitError, StoreError};
 pub use group::{Charge, Commit};
+pub use labels::{Exposure, Inherited};
 pub use record::{Authorized, Decision, Effect, Event, Outcome, Record, Status, Verdict};
 pub use run::{Ending, NewRun, Run, StoredManifest};
 pub use store::Store;

@@ -42,6 +42,8 @@ pub enum Event<'a> {
         name: Cow<'a, str>,
         by: Cow<'a, str>,
     },
+    /// The run's label grew by this much.
+    Label(bailiwick_core::Label),
     Ended {
         reason: Cow<'a, str>,
     },

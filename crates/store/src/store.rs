@@ -4,12 +4,13 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bailiwick_core::{Digest, PublicKey, SigningKey};
+use bailiwick_core::{Digest, PublicKey, Resource, SigningKey};
 
 use crate::backend::{Backend, Order};
 use crate::chain::{Batch, Line};
 use crate::error::{CommitError, Result, StoreError};
 use crate::group::{Entry, Terms};
+use crate::labels::{Exposure, Inherited};
 use crate::sqlite::Sqlite;
 use crate::writer::Writer;
 use crate::{
@@ -48,7 +49,7 @@ impl Store {
     /// Once polled, it goes ahead even if the future is dropped: hanging up hides no record.
     pub async fn commit(&self, commit: Commit<'_>) -> Result<u64, CommitError> {
         let durable = commit.durable;
-        self.0.writer.commit(commit.try_into()?, durable).await
+        Ok(self.0.writer.commit(commit.try_into()?, durable).await?.seq)
     }
 
     /// Like [`Store::commit`], and only together with an approval's step. It blocks until on disk.
@@ -56,11 +57,44 @@ impl Store {
         self.0.writer.drain();
         self.0
             .backend
-            .dispatch(commit.try_into()?, step)
+            .write_now(commit.try_into()?, Some(step))
             .map_err(|error| match error {
                 StoreError::RunMoved | StoreError::ApprovalMoved { .. } => CommitError::Stale,
                 _ => error.into(),
             })
+    }
+
+    /// Gives a run the labels that `reads` have inherited, and says which they were.
+    pub async fn inherit(
+        &self,
+        run: Arc<str>,
+        reads: Vec<Resource>,
+        time: u64,
+    ) -> Result<Vec<Inherited>, CommitError> {
+        let entry = Entry {
+            run,
+            time,
+            json: Vec::new(),
+            terms: Terms::Read { reads },
+        };
+        Ok(self.0.writer.commit(entry, false).await?.inherited)
+    }
+
+    /// Labels a run by what it can read directly, and what it can write directly by the run.
+    pub fn expose(&self, run: &str, exposure: &Exposure, time: u64) -> Result<()> {
+        let terms = Terms::Exposed(Box::new(exposure.clone()));
+        self.0
+            .backend
+            .write_now(
+                Entry {
+                    run: run.into(),
+                    time,
+                    json: Vec::new(),
+                    terms,
+                },
+                None,
+            )
+            .map(drop)
     }
 
     /// Queues a record, even for a run that has ended, and gives back the refunds with it.
@@ -68,7 +102,14 @@ impl Store {
     pub fn append(&self, run: Arc<str>, record: &Record<'_>, refunds: Vec<Charge>) {
         let terms = Terms::Unconditional { refunds };
         let json = record.to_json();
-        if let Err(error) = json.and_then(|json| self.0.writer.append(Entry { run, json, terms })) {
+        if let Err(error) = json.and_then(|json| {
+            self.0.writer.append(Entry {
+                run,
+                time: record.time,
+                json,
+                terms,
+            })
+        }) {
             log::error!("a record was not written: {error}");
         }
     }

@@ -167,7 +167,10 @@ impl Authority {
         let rules = &self.config.auto_expand;
         let is_read = |grant: &Grant| {
             matches!(grant.verb, Verb::Read | Verb::List)
-                && !grant.resources.iter().any(|r| r.is_url())
+                && !grant
+                    .resources
+                    .iter()
+                    .any(|r| r.is_url() || self.config.policy.labels.is_confidential(r))
         };
         if !needs.iter().all(is_read) || !rules.contains(needs) {
             return Ok(false);
@@ -194,7 +197,10 @@ impl Authority {
                 .config
                 .policy
                 .cut_grants(&needs.iter().map(rule_of).collect::<Vec<_>>());
-            if !wider.is_empty() && self.expands_by_policy(&run, &manifest, &additions(wider))? {
+            if !wider.is_empty()
+                && wider.iter().all(is_read)
+                && self.expands_by_policy(&run, &manifest, &additions(wider))?
+            {
                 return Ok(true);
             }
         }

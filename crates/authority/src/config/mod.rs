@@ -2,6 +2,7 @@
 
 mod credential;
 mod host;
+mod labels;
 mod policy;
 mod server;
 
@@ -34,6 +35,7 @@ struct WrittenConfig {
     hosts: BTreeMap<String, host::WrittenHost>,
     bundles: BTreeMap<String, Vec<Grant<Template>>>,
     policy: policy::WrittenPolicy,
+    labels: labels::WrittenLabels,
 }
 
 /// A configuration, checked and compiled. Loading it starts nothing.
@@ -129,12 +131,13 @@ impl Config {
             .chain(servers.values().map(|server| server.digest))
             .chain(
                 loader
-                    .link_targets(&written.policy, &auto)
+                    .link_targets(&written.policy, &auto, written.labels.trusted())
                     .iter()
                     .map(Digest::of),
             )
             .collect();
         let digest = Digest::of_joined(parts.iter().map(|part| part.0.as_slice()));
+        let labels = loader.labels(written.labels, &hosts)?;
         let Loader {
             directory,
             home,
@@ -142,13 +145,15 @@ impl Config {
             bundles,
             ..
         } = loader;
-        let policy = Arc::new(Policy::new(
+        let mut policy = Policy::new(
             digest,
             vocabulary,
             ceiling,
             written.policy.max_ttl,
             forbidden,
-        )?);
+        )?;
+        policy.labels = labels;
+        let policy = Arc::new(policy);
         Ok(Config {
             path: path.display().to_string(),
             directory,

@@ -167,7 +167,12 @@ impl Loader<'_> {
 
     /// Where the links in the policy's own paths lead. An agent may have planted one, so a change
     /// to them is a change to the configuration.
-    pub(super) fn link_targets(&self, policy: &WrittenPolicy, auto: &Auto) -> Vec<String> {
+    pub(super) fn link_targets(
+        &self,
+        policy: &WrittenPolicy,
+        auto: &Auto,
+        trusted: &[Template],
+    ) -> Vec<String> {
         let ceiling = match &policy.ceiling {
             WrittenCeiling::Any => &[][..],
             WrittenCeiling::Only(entries) => entries,
@@ -195,7 +200,9 @@ impl Loader<'_> {
                 .map(|context| template.resolve(&|_| Some("x"), &context).ok());
             resolved.filter(|resolved| Some(resolved) != plain.as_ref())
         };
-        let templates = written.chain(plans.iter().flat_map(WrittenPlan::resources));
+        let templates = written
+            .chain(trusted)
+            .chain(plans.iter().flat_map(WrittenPlan::resources));
         templates
             .filter_map(target)
             .map(|resource| resource.to_string())

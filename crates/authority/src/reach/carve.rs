@@ -72,6 +72,21 @@ impl Carver {
         }
     }
 
+    /// Keeps confidential files for the gateway to serve, unless a `direct` grant holds the whole pattern.
+    pub(super) fn mask_confidential(&mut self, policy: &Policy, grants: &[Grant]) {
+        let direct = grants.iter().filter(|grant| {
+            grant.limits.direct && grant.verb == Verb::Read && !grant.limits.restricts()
+        });
+        let unmasked: Vec<&Resource> = direct.flat_map(|grant| &grant.resources).collect();
+        let files = policy
+            .labels
+            .confidential_resources()
+            .filter(|pattern| pattern.kind() == "file");
+        let masked = files.filter(|pattern| !unmasked.iter().any(|open| open.contains(pattern)));
+        self.patterns
+            .extend(masked.map(|pattern| (pattern.clone(), Cut::Masked)));
+    }
+
     /// Adds the openings to the view, with all that exists and must be cut out of them.
     pub(super) fn carve(&mut self, view: &mut View) -> Result<(), Error> {
         let openings = std::mem::take(&mut self.openings);

@@ -15,7 +15,7 @@ impl Config {
                 .resources
                 .iter()
                 .filter(|resource| self.kernel_holds(grant, resource, grants).is_ok());
-            Grant::new(grant.verb.clone(), held.cloned())
+            grant.on(held.cloned().collect())
         });
         direct.filter(|grant| !grant.resources.is_empty()).collect()
     }
@@ -34,6 +34,12 @@ impl Config {
         let limited: Vec<&Resource> = limited(&self.policy, all, &grant.verb, resource).collect();
         if limited.iter().any(|pattern| pattern.contains(resource)) {
             return Err("it has limits");
+        }
+        let mut classed = self.policy.labels.confidential_resources();
+        if classed.any(|pattern| {
+            pattern.contains(resource) && !(grant.limits.direct && resource.contains(pattern))
+        }) {
+            return Err("it is confidential");
         }
         let changes = matches!(grant.verb, Verb::Write | Verb::Delete);
         // What exists can be frozen, but a name cannot be kept from being created.

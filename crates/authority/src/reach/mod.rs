@@ -2,6 +2,7 @@
 
 mod carve;
 mod direct;
+mod exposure;
 mod footprint;
 mod hints;
 
@@ -63,7 +64,8 @@ impl Authority {
             .iter()
             .map(|held| held.grant.clone())
             .collect();
-        let carver = self.confine(program, view, exact_openings(manifest), &grants)?;
+        self.expose(manifest, &manifest.direct)?;
+        let carver = self.confine(program, view, exact_openings(manifest), &grants, true)?;
         footprint.watch(carver);
         Ok(footprint)
     }
@@ -104,6 +106,7 @@ impl Authority {
                 );
             } else {
                 let direct = self.config.direct(&manifest.lasting_grants());
+                self.expose(manifest, &direct)?;
                 openings.extend(exact_openings(&Manifest {
                     direct,
                     ..manifest.clone()
@@ -131,13 +134,14 @@ impl Authority {
                 is_searched: false,
             }));
         }
-        self.confine(program, view, openings, &grants).map(drop)
+        self.confine(program, view, openings, &grants, !names_files)
+            .map(drop)
     }
 
     /// Confines a package launcher that fills its cache. It gets no file of the user's.
     pub fn confine_installer(&self, program: &mut Program) -> Result<(), Error> {
         let view = program.view.take().unwrap_or_default();
-        self.confine(program, view, Vec::new(), &[]).map(drop)
+        self.confine(program, view, Vec::new(), &[], true).map(drop)
     }
 
     fn confine(
@@ -146,6 +150,7 @@ impl Authority {
         mut view: View,
         mut openings: Vec<Opening>,
         grants: &[Grant],
+        is_unwatched: bool,
     ) -> Result<Carver, Error> {
         toolchain::needs(
             &program.argv,
@@ -169,6 +174,9 @@ impl Authority {
                 .is_some()
         });
         let mut carver = Carver::new(&self.config.policy, grants, openings);
+        if is_unwatched {
+            carver.mask_confidential(&self.config.policy, grants);
+        }
         carver.carve(&mut view)?;
         self.link_home(&mut view);
         program.view = Some(view);

@@ -3,6 +3,7 @@
 mod file;
 mod glob;
 mod mail;
+mod place;
 mod site;
 mod template;
 mod web;
@@ -13,6 +14,7 @@ use std::str::FromStr;
 pub use file::{Files, NameFilter, Step};
 pub(crate) use glob::{ANY, WILD};
 pub(crate) use mail::mailboxes;
+pub use place::Place;
 pub use site::Site;
 pub(crate) use site::parse_url;
 pub use template::Template;

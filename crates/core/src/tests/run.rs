@@ -122,6 +122,7 @@ impl Run {
         };
         let manifest = Manifest {
             run: "run".into(),
+            params: Default::default(),
             tenant: "acme".into(),
             bundles: Vec::new(),
             user: "ann".into(),
@@ -168,6 +169,7 @@ impl Run {
     /// Decides a call, and charges it if it is allowed.
     pub(super) fn send(&mut self, call: &str) -> Result<Option<Hidden>, Denial> {
         let facts = Facts {
+            label: &crate::Label::default(),
             now: self.now,
             usage: &self.usage,
             files: &Disk,
@@ -201,6 +203,7 @@ impl Run {
             by,
         };
         let facts = Facts {
+            label: &crate::Label::default(),
             now: self.now,
             usage: &self.usage,
             files: &Disk,

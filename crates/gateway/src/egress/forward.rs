@@ -83,8 +83,12 @@ impl Proxy {
                 (Status::Unknown, response)
             }
         };
+        let reads = cleared.permit().terms().flow.reads.clone();
         cleared.settle(status, None);
-        response
+        match gateway.inherit(&self.run, reads).await {
+            Ok(_) => response,
+            Err(refusal) => self.tell(&refusal),
+        }
     }
 
     async fn exchange(

@@ -7,6 +7,7 @@ mod lists;
 
 mod outcome;
 mod own_tools;
+mod provenance;
 mod relay;
 mod release;
 mod replies;

@@ -155,6 +155,7 @@ impl Visit<'_> {
             "seconds_left": manifest.expires.saturating_sub(now()) / 1000,
             "grants": grants.collect::<Vec<Value>>(),
             "untrusted": known.label.is_untrusted(),
+            "confidential": known.label.classes.iter().map(|class| &class.name).collect::<Vec<_>>(),
             "approvals": open.map(|it| json!({ "approval": it.id, "kind": it.kind, "state": it.state })).collect::<Vec<_>>(),
         })))
     }

@@ -33,11 +33,20 @@ impl Errand<'_> {
             Err(refusal) => return Box::pin(self.answer_unsent(refusal)).await,
         };
         let approval = cleared.permit().terms().approval.clone();
+        let flow = &cleared.permit().terms().flow;
+        let (reads, classes) = (flow.reads.clone(), flow.carried.classes.clone());
         let reply = self.forward(cleared, request).await;
         if let Some(approval) = approval {
             Box::pin(self.read_back(&approval)).await;
         }
-        reply
+        let reply = reply?;
+        let inherited = visit.gateway.inherit(visit.run, reads).await?;
+        Ok(super::provenance::noted(
+            reply,
+            &visit.run.id,
+            &classes,
+            &inherited,
+        ))
     }
 
     /// A repeat gets the first outcome. One that is unknown is read back first.

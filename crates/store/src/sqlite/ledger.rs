@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bailiwick_core::{Amount, Digest, Label};
+use bailiwick_core::{Amount, Digest};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 
@@ -38,26 +38,6 @@ impl Ledger for Connection {
     fn set_counter(&self, run: &str, name: &str, used: Amount) -> Result<()> {
         let upsert = "INSERT INTO counters VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET used = ?3";
         sql::execute(self, upsert, (run, name, used.to_string()))
-    }
-
-    fn label(&self, run: &str) -> Result<Label> {
-        let label = sql::first(self, "SELECT label FROM runs WHERE id = ?", [run], |row| {
-            row.get(0)
-        })?;
-        Ok(label.map(|sql::Json(label)| label).unwrap_or_default())
-    }
-
-    fn set_label(&self, run: &str, label: &Label, raises_revision: bool) -> Result<()> {
-        sql::execute(
-            self,
-            "UPDATE runs SET label = ? WHERE id = ?",
-            (crate::error::to_json(label)?, run),
-        )?;
-        if raises_revision {
-            super::runs::raise_revision(self, run)
-        } else {
-            Ok(())
-        }
     }
 
     fn add_batch(&self, run_number: u64, batch: &Batch) -> Result<()> {

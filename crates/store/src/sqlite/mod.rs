@@ -1,6 +1,7 @@
 //! The embedded backend: one SQLite database in write-ahead-log mode.
 
 mod approvals;
+mod labels;
 mod ledger;
 mod runs;
 mod schema;
@@ -164,14 +165,18 @@ impl Backend for Sqlite {
         self.write(|db| sql::execute(db, "UPDATE approvals SET spent = 1 WHERE id = ?", [id]))
     }
 
-    fn dispatch(&self, entry: Entry, step: Move) -> Result<u64> {
-        self.write(|db| {
-            let written = crate::group::apply(db, &[entry])?
+    fn write_now(&self, entry: Entry, step: Option<Move>) -> Result<u64> {
+        // A stale entry may still have raised a label, which must be kept.
+        let done = self.write(|db| {
+            let done = crate::group::apply(db, &[entry])?
                 .pop()
                 .and_then(Result::ok);
-            let seq = written.ok_or(crate::StoreError::RunMoved)?;
-            approvals::advance(db, step).map(|_| seq)
-        })
+            step.filter(|_| done.is_some())
+                .map(|step| approvals::advance(db, step))
+                .transpose()?;
+            Ok(done)
+        })?;
+        done.map(|done| done.seq).ok_or(crate::StoreError::RunMoved)
     }
 
     fn switch(&self, switch: Switch<'_>) -> Result<bool> {

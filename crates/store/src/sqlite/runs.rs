@@ -14,8 +14,8 @@ pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()>
         approvals::use_plan(db, approval, run)?;
     }
     let insert = "INSERT INTO runs (id, revision, tenant, user, workflow, gateway, config,
-                                    started, expires, plan_approval, intent)
-                  VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                                    started, expires, plan_approval, intent, label_owner)
+                  VALUES (?1, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?1)";
     let values = params![
         run.id,
         run.tenant,
@@ -48,6 +48,7 @@ pub(super) fn end(db: &Connection, id: &str, ending: &Ending, record: &[u8]) -> 
     )?;
     let update = "UPDATE runs SET ended = ?, end_reason = ?, revision = revision + 1 WHERE id = ?";
     sql::execute(db, update, (ending.time, &ending.reason, id))?;
+    sql::execute(db, "DELETE FROM roots WHERE run = ?", [id])?;
     add_record(db, id, record)?;
     Ok(true)
 }
@@ -128,6 +129,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
         Ok((row.get(0)?, row.get::<_, Text<_>>(1)?.0))
     })?;
     let query = "SELECT DISTINCT key FROM approvals WHERE run = ? AND kind = 'action'";
+    let (_, label) = crate::labels::Labels::run_label(db, id)?;
     let actions = sql::all(db, query, [id], |row| Ok(row.get::<_, Text<_>>(0)?.0))?;
     let disabled = switches::disabled(db)?;
     sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
@@ -148,7 +150,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
             ended: ended.map(|(time, reason)| Ending { time, reason }),
             revision: row.get("revision")?,
             usage,
-            label: row.get::<_, Json<_>>("label")?.0,
+            label,
             actions,
             disabled,
             head,

@@ -13,10 +13,12 @@ CREATE TABLE runs (
     started INTEGER NOT NULL,
     expires INTEGER NOT NULL,
     plan_approval TEXT,
+    label_owner TEXT NOT NULL,
     label TEXT NOT NULL DEFAULT '{}',
     intent TEXT NOT NULL
 );
 
+CREATE INDEX runs_by_label_owner ON runs (label_owner);
 CREATE INDEX live_runs ON runs (expires) WHERE ended IS NULL;
 
 -- What gateways follow, to learn that a run they hold in memory has moved on.
@@ -53,6 +55,32 @@ CREATE TABLE counters (
     used TEXT NOT NULL,
     PRIMARY KEY (run, name)
 ) WITHOUT ROWID;
+
+-- The label that a resource, or a tree of them, inherited from the runs that wrote it.
+CREATE TABLE labels (
+    tree INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    untrusted INTEGER NOT NULL,
+    classes TEXT,
+    text INTEGER NOT NULL,
+    PRIMARY KEY (tree, key)
+) WITHOUT ROWID;
+CREATE INDEX classed_labels ON labels (tree, key, classes, text) WHERE classes IS NOT NULL;
+
+CREATE TABLE label_texts (
+    number INTEGER PRIMARY KEY,
+    label TEXT NOT NULL UNIQUE
+);
+
+-- What live runs can read or write through the kernel.
+CREATE TABLE roots (
+    key TEXT NOT NULL,
+    tree INTEGER NOT NULL,
+    writable INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    PRIMARY KEY (key, tree, writable, run)
+) WITHOUT ROWID;
+CREATE INDEX roots_by_run ON roots (run);
 
 CREATE TABLE approvals (
     number INTEGER PRIMARY KEY,

@@ -63,7 +63,7 @@ struct Waiter {
 }
 
 /// Commits that are written and wait for the disk, with their sequence numbers.
-type Unsynced = Vec<(Waiter, u64)>;
+type Unsynced = Vec<(Waiter, crate::group::Done)>;
 
 impl Writer {
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Writer {

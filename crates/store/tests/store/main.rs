@@ -118,7 +118,7 @@ fn charge(run: &str, counter: &str, amount: &str, limit: &str) -> Charge {
 
 fn commit<'a>(run: &str, record: &'a Record<'a>, charges: Vec<Charge>) -> Commit<'a> {
     Commit {
-        raise: None,
+        flow: None,
         run: run.into(),
         revision: 1,
         record,
