@@ -140,6 +140,8 @@ impl Resource {
         let first = self.parts().next().unwrap_or_default();
         match vocabulary.party_segments(self.kind()) {
             _ if self.is_url() => !first.contains(WILD),
+            // A manifest lists every server that it can reach.
+            _ if self.kind() == "tool" => true,
             Some(count) => !glob::segments(first).take(count).any(|s| s.contains(WILD)),
             None => self.is_literal(),
         }
