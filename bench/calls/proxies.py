@@ -3,8 +3,9 @@
 import json
 import secrets
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -14,6 +15,7 @@ from harness.process import LOOPBACK, Process, free_port
 from harness.programs import output_of
 
 CONFIG = Path(__file__).parent / "config"
+LABELLED = 1_000_000
 FILE_COUNT = 1000
 
 
@@ -93,6 +95,19 @@ def bailiwick_read(site: Site) -> Iterator[Proxy]:
     outside_where = Call("desk__get_ticket", {"id": "X-1"})
     in_never = Call("desk__get_ticket", {"id": "T-0"})
     with _bailiwick(site, GET_TICKET, DELETE_TICKET, outside_where, in_never) as proxy:
+        yield proxy
+
+
+@contextmanager
+def bailiwick_labelled(site: Site) -> Iterator[Proxy]:
+    with bailiwick_read(site) as proxy:
+        # Each key sorts next to a ticket that is read, so that look-ups range over the whole table.
+        keys = ((f"ticket\x01T-{number}-note",) for number in range(LABELLED))
+        with closing(sqlite3.connect(site.folder / "state/store.db")) as store, store:
+            source = {"resource": "ticket:T-1", "run": "earlier", "time": 0}
+            label = json.dumps({"untrusted": {"first": [source], "more": False}})
+            text = store.execute("INSERT INTO label_texts (label) VALUES (?)", [label]).lastrowid
+            store.executemany(f"INSERT INTO labels VALUES (0, ?, 1, NULL, {text})", keys)
         yield proxy
 
 

@@ -21,6 +21,7 @@ ROWS = {
     "nginx": proxies.nginx,
     "mcp-proxy": proxies.mcp_proxy,
     "bailiwick": proxies.bailiwick_read,
+    "bailiwick-labelled": proxies.bailiwick_labelled,
     "bailiwick-file": proxies.bailiwick_file,
     "bailiwick-change": proxies.bailiwick_change,
 }

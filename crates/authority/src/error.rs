@@ -44,6 +44,8 @@ pub enum Error {
     UnknownName { name: String, advice: String },
     #[error("a name is between 1 and 4096 bytes long")]
     BadName,
+    #[error("{0} is neither one resource nor a tree; end a pattern in `/**`, with no other wildcard")]
+    NotAPlace(String),
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]

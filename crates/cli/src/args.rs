@@ -102,6 +102,8 @@ pub(crate) enum Command {
     },
     /// Explain a decision: by default, the latest refusal
     Why(WhyArgs),
+    /// Show why a resource or run is labelled, or clear a label
+    Labels(crate::commands::labels::LabelsArgs),
     /// Check that this machine can confine a run, and that the configuration can work
     Doctor,
     /// Work with the record

@@ -59,6 +59,11 @@ pub(crate) trait Backend: Send + Sync {
     fn switch(&self, switch: Switch<'_>) -> Result<bool>;
     fn disabled(&self) -> Result<Vec<Disabled>>;
 
+    fn labels_over(&self, place: &bailiwick_core::Place) -> Result<Vec<crate::Inherited>>;
+    fn labelled(&self, limit: usize) -> Result<Vec<crate::Inherited>>;
+    /// Adds `record` to the chain of each run that is a source of a cleared label.
+    fn clear_labels(&self, place: &bailiwick_core::Place, record: &[u8], now: u64) -> Result<u64>;
+
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()>;
     fn accepted_config(&self, path: &str) -> Result<Option<Digest>>;
     fn set_gateway(&self, config: &str, url: &str) -> Result<()>;

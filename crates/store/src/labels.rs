@@ -23,8 +23,8 @@ pub(crate) trait Labels {
     fn direct_readers(&self, place: &Place, now: u64) -> Result<Vec<String>>;
 }
 
-/// A labelled resource that a call read.
-#[derive(Clone, Debug)]
+/// A resource, or a tree of them, with the label that it inherited.
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Inherited {
     pub resource: Resource,
     pub label: Label,
@@ -155,10 +155,7 @@ impl<'l, L: Labels> Spread<'l, L> {
         for read in reads {
             for (place, label) in self.labels.labels_over(&read.place())? {
                 if seen.insert(place.clone()) {
-                    found.push(Inherited {
-                        resource: place.resource(),
-                        label,
-                    });
+                    found.push((place, label).into());
                 }
             }
         }
@@ -171,5 +168,14 @@ impl<'l, L: Labels> Spread<'l, L> {
             gain.join(&label.read_from(&resource.to_string(), run, self.time));
         }
         gain
+    }
+}
+
+impl From<(Place, Label)> for Inherited {
+    fn from((place, label): (Place, Label)) -> Self {
+        Inherited {
+            resource: place.resource(),
+            label,
+        }
     }
 }

@@ -44,6 +44,13 @@ pub enum Event<'a> {
     },
     /// The run's label grew by this much.
     Label(bailiwick_core::Label),
+    /// An operator cleared a label that came from this run.
+    LabelCleared {
+        resource: Cow<'a, str>,
+        by: Cow<'a, str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Cow<'a, str>>,
+    },
     Ended {
         reason: Cow<'a, str>,
     },

@@ -284,6 +284,22 @@ impl Store {
         self.0.backend.disabled()
     }
 
+    /// The labels that a read of `resource` would inherit.
+    pub fn labels_over(&self, resource: &Resource) -> Result<Vec<Inherited>> {
+        self.0.backend.labels_over(&resource.place())
+    }
+
+    /// Some of the labelled resources, trees first.
+    pub fn labelled(&self, limit: usize) -> Result<Vec<Inherited>> {
+        self.0.backend.labelled(limit)
+    }
+
+    /// Clears the labels on and below `resource`, on the record, and says how many.
+    pub fn clear_labels(&self, resource: &Resource, by: &str, reason: Option<&str>, time: u64) -> Result<u64> {
+        let event = Event::LabelCleared { resource: resource.to_string().into(), by: by.into(), reason: reason.map(Into::into) };
+        self.0.backend.clear_labels(&resource.place(), &Record { time, event }.to_json()?, time)
+    }
+
     /// Notes that an operator accepted this version of a configuration, in place of any other.
     pub fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {
         self.0.backend.accept_config(path, digest, by, time)

@@ -6,6 +6,7 @@ mod demo;
 mod disable;
 mod doctor;
 mod init;
+pub(crate) mod labels;
 mod records;
 mod run;
 mod serve;
@@ -47,6 +48,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         } => disable::disable(common, &name, force),
         Command::Enable { name } => disable::enable(common, &name),
         Command::Report { run } => records::report(common, run.as_deref()),
+        Command::Labels(args) => labels::labels(common, &args),
         Command::Why(args) => records::why(common, &args),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -133,7 +133,7 @@ fn add_sources(page: &mut Page, background: &Background) {
     let sources = background
         .untrusted
         .iter()
-        .map(|source| source.resource.clone());
+        .map(ToString::to_string);
     let more = background.more_untrusted.then(|| "and more".to_owned());
     page.section(
         "The run has read these untrusted sources",

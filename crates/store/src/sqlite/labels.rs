@@ -154,6 +154,57 @@ impl Labels for Connection {
     }
 }
 
+pub(super) fn first(db: &Connection, limit: usize) -> Result<Vec<crate::Inherited>> {
+    let query = "SELECT tree, key, label FROM labels JOIN label_texts ON number = text ORDER BY tree DESC, key DESC LIMIT ?";
+    let mut found = sql::all(db, query, [limit], read)?;
+    found.sort_by(|(a, _), (b, _)| a.cmp(b));
+    Ok(found.into_iter().map(Into::into).collect())
+}
+
+pub(super) fn clear(db: &Connection, place: &Place, record: &[u8], now: u64) -> Result<u64> {
+    let own = (place.key.clone(), format!("{}\u{1}", place.key));
+    let (mut cleared, mut sources) = (0, std::collections::BTreeSet::new());
+    for (from, to) in [own].into_iter().chain(place.below()) {
+        // It could write there again unseen, and the label would not come back.
+        let writer = "SELECT run FROM roots JOIN runs ON id = run WHERE key >= ? AND key < ? AND writable AND expires > ?";
+        if let Some(run) = sql::first(db, writer, (&from, &to, now), |row| row.get::<_, String>(0))?
+        {
+            return Err(StoreError::Invalid(format!(
+                "run {run} can still write there directly; end it first"
+            )));
+        }
+        let rows = "labels WHERE tree IN (0, ?) AND key >= ? AND key < ?";
+        let texts =
+            format!("SELECT label FROM label_texts WHERE number IN (SELECT text FROM {rows})");
+        for Json::<Label>(label) in
+            sql::all(db, &texts, (place.is_tree, &from, &to), |row| row.get(0))?
+        {
+            let classes = label
+                .classes
+                .into_iter()
+                .flat_map(|class| class.sources.first);
+            sources.extend(
+                label
+                    .untrusted
+                    .first
+                    .into_iter()
+                    .chain(classes)
+                    .map(|source| source.run),
+            );
+        }
+        sql::execute(
+            db,
+            &format!("DELETE FROM {rows}"),
+            (place.is_tree, &from, &to),
+        )?;
+        cleared += db.changes();
+    }
+    sources
+        .iter()
+        .try_for_each(|run| super::runs::add_record(db, run, record))?;
+    Ok(cleared)
+}
+
 fn at(db: &Connection, key: &str, is_tree: bool) -> Result<Option<Label>> {
     let query =
         "SELECT label FROM labels JOIN label_texts ON number = text WHERE tree = ? AND key = ?";

@@ -187,6 +187,19 @@ impl Backend for Sqlite {
         self.read(switches::disabled)
     }
 
+    fn labels_over(&self, place: &bailiwick_core::Place) -> Result<Vec<crate::Inherited>> {
+        let found = self.read(|db| crate::labels::Labels::labels_over(db, place))?;
+        Ok(found.into_iter().map(Into::into).collect())
+    }
+
+    fn labelled(&self, limit: usize) -> Result<Vec<crate::Inherited>> {
+        self.read(|db| labels::first(db, limit))
+    }
+
+    fn clear_labels(&self, place: &bailiwick_core::Place, record: &[u8], now: u64) -> Result<u64> {
+        self.write(|db| labels::clear(db, place, record, now))
+    }
+
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {
         let replace = "REPLACE INTO accepted_configs VALUES (?, ?, ?, ?)";
         self.write(|db| sql::execute(db, replace, (path, digest.to_string(), by, time)))

@@ -102,7 +102,8 @@ fn note(detail: &str) -> Record<'_> {
         decision: 1,
         status: Status::Succeeded,
         result: None,
-        detail: Some(detail.into()),
+        object: Some(detail.into()),
+        version: None,
     });
     Record { time: 20, event }
 }
