@@ -76,7 +76,12 @@ impl Authority {
     }
 
     pub fn review(&self, proposal: &Proposal, launch: &Launch) -> Result<Review, Error> {
-        Ok(self.config.review(proposal, launch, self.is_accepted()?))
+        let mut review = self.config.review(proposal, launch, self.is_accepted()?);
+        review.parent = proposal
+            .parent
+            .as_ref()
+            .map(|parent| parent.describe(proposal.plan.ttl));
+        Ok(review)
     }
 
     /// The policy's consent, if `auto` covers the proposal under an accepted configuration.
@@ -112,6 +117,7 @@ impl Authority {
             &proposal.plan,
             &proposal.params,
             &proposal.workflow,
+            proposal.parent.as_ref().map(|parent| &parent.delegation),
             launch,
         );
         let approval = self.home.store.queue_approval(NewApproval {
@@ -169,7 +175,7 @@ impl Authority {
             counts_as: None,
             grant,
         };
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             run: run.clone(),
             tenant: TENANT.to_owned(),
             user: self.home.user.clone(),
@@ -186,6 +192,7 @@ impl Authority {
                 .map(|(name, entry)| (name.clone(), entry.digest))
                 .collect(),
             parent: None,
+            delegation: None,
             advisory: launch.advisory,
             direct: match launch.advisory {
                 true => Vec::new(),
@@ -195,6 +202,23 @@ impl Authority {
             expires,
             grants: (1..).zip(grants).map(held).collect(),
         };
+        if let Some(parent) = &proposal.parent {
+            parent.adopt(&mut manifest);
+            if !launch.advisory {
+                manifest.direct = self.config.direct(&manifest.lasting_grants());
+            }
+        }
+        self.begin(&manifest, audience, consent.queued_plan)
+    }
+
+    /// Signs a run's first manifest and records the run, using up `plan_approval`.
+    pub(crate) fn begin(
+        &self,
+        manifest: &Manifest,
+        audience: &str,
+        plan_approval: Option<String>,
+    ) -> Result<Started, Error> {
+        let (run, issued, expires) = (manifest.run.clone(), manifest.issued, manifest.expires);
         let token = self.home.tokens.issue(
             &Bearer {
                 run: run.clone(),
@@ -215,11 +239,18 @@ impl Authority {
             expires,
             manifest: envelope,
             manifest_digest: digest,
-            plan_approval: consent.queued_plan,
+            plan_approval,
+            parent: manifest
+                .delegation
+                .as_ref()
+                .map(|link| bailiwick_store::NewParent {
+                    run: link.run.clone(),
+                    shares_label: manifest.returns().is_none(),
+                }),
         };
         self.home
             .store
-            .create_run(new, &authorized(&manifest, digest))?;
+            .create_run(new, &authorized(manifest, digest))?;
         Ok(Started {
             audience: audience.to_owned(),
             run,
@@ -297,10 +328,9 @@ impl Authority {
 
     /// What a stored run may do under the policy in force.
     pub fn scope(&self, run: &Run) -> Result<Scope, Error> {
-        Ok(Scope::new(
-            self.home.manifest(run)?,
-            Arc::clone(&self.config.policy),
-        ))
+        let manifest = self.home.manifest(run)?;
+        let ancestors = self.home.ancestors(&manifest)?;
+        Ok(Scope::new(manifest, Arc::clone(&self.config.policy)).under(&ancestors))
     }
 
     /// Says where this version of the configuration is served.
@@ -331,6 +361,10 @@ pub(crate) fn authorized(manifest: &Manifest, digest: Digest) -> Record<'_> {
         policy: manifest.policy,
         approver: manifest.approver.as_str().into(),
         advisory: manifest.advisory,
+        parent: manifest
+            .delegation
+            .as_ref()
+            .map(|link| link.run.as_str().into()),
     });
     Record {
         time: manifest.issued,

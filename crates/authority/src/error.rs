@@ -46,6 +46,10 @@ pub enum Error {
     BadName,
     #[error("{0} is neither one resource nor a tree; end a pattern in `/**`, with no other wildcard")]
     NotAPlace(String),
+    #[error("No child was made: {0}")]
+    NotDelegated(String),
+    #[error("No value was passed: {0}")]
+    NotHandedBack(String),
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]

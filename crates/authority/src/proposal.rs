@@ -33,6 +33,7 @@ pub struct Proposal {
     pub workflow: Option<String>,
     /// The values of a workflow's or plan's parameters.
     pub params: BTreeMap<String, String>,
+    pub(crate) parent: Option<crate::delegation::Parent>,
     origin: Origin,
     /// What the policy left of each bundle's grants.
     bundled: Vec<(String, Grant)>,
@@ -103,6 +104,7 @@ impl Config {
             Task::Workflow { values, .. } | Task::PlanFile { values, .. } => values.clone(),
         };
         Ok(Proposal {
+            parent: None,
             params,
             plan,
             cuts,

@@ -21,6 +21,10 @@ pub struct Report {
     pub user: String,
     pub approver: String,
     pub advisory: bool,
+    pub parent: Option<String>,
+    pub children: Vec<String>,
+    /// What the agent that made this child said it is for. Nothing vouches for it.
+    pub claim: Option<String>,
     /// Where the run's relative paths started.
     pub directory: String,
     pub started: u64,
@@ -126,6 +130,9 @@ impl Home {
             user: manifest.user.clone(),
             approver: manifest.approver.clone(),
             advisory: manifest.advisory,
+            parent: run.family.parent.clone(),
+            children: run.family.children.clone(),
+            claim: manifest.claim().map(str::to_owned),
             directory: Path::new(&run.config)
                 .parent()
                 .unwrap_or(Path::new("/"))

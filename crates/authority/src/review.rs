@@ -12,6 +12,9 @@ use crate::{Config, Launch, Proposal, Transport};
 /// A proposal in the terms that its approver needs. The text in it is not yet escaped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Review {
+    /// For a child: its parent, and what it hands back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub intent: String,
     pub workflow: Option<String>,
     pub command: Vec<String>,
@@ -111,6 +114,7 @@ impl Config {
             .values()
             .filter(|host| host.is_model && !launch.advisory);
         Review {
+            parent: None,
             intent: plan.intent.clone(),
             workflow: proposal.workflow.clone(),
             command: launch.command.clone(),
@@ -185,6 +189,7 @@ impl Config {
             for above in ceiling.limits_on(&grant.on(vec![resource.clone()])) {
                 let above = bailiwick_core::Limits {
                     links: false,
+                    secrets: false,
                     private: false,
                     direct: false,
                     ..above.clone()
@@ -259,9 +264,11 @@ impl Config {
             .workflows
             .keys()
             .map(|name| format!("workflow {name}"));
+        let webhook = self.notify.webhook.iter();
+        let webhook = webhook.map(|webhook| ("webhook".to_owned(), webhook.to_string()));
         NewConfiguration {
             path: self.path.clone(),
-            servers: servers.chain(hosts).collect(),
+            servers: servers.chain(hosts).chain(webhook).collect(),
             auto: grants
                 .chain(workflows)
                 .chain(

@@ -48,6 +48,12 @@ pub(crate) enum Command {
     Serve(ServeArgs),
     /// Authorize a run on the long-lived gateway, for an agent launched elsewhere
     Start(StartArgs),
+    /// Print a link that signs a browser in to the console, once
+    Console {
+        /// Print the operator's key for the HTTP API instead
+        #[arg(long)]
+        key: bool,
+    },
     /// List what waits for a person
     Approvals {
         /// Show only this one, whatever its state
@@ -130,6 +136,12 @@ pub(crate) struct TaskArgs {
     /// Add a bundle of grants: python, node, cargo, git, or one of the configuration's
     #[arg(long = "use", value_name = "NAME", value_delimiter = ',')]
     pub(crate) bundles: Vec<String>,
+    /// Make it a child of this run, cut to what that run has left
+    #[arg(long, value_name = "RUN", conflicts_with = "resume")]
+    pub(crate) parent: Option<String>,
+    /// What the child hands back: boolean, number, enum:a,b,c or text [default: text]
+    #[arg(long, value_name = "SHAPE", requires = "parent")]
+    pub(crate) returns: Option<bailiwick_core::Returns>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -180,6 +192,9 @@ pub(crate) struct ServeArgs {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411", value_parser = address)]
     pub(crate) listen: SocketAddr,
+    /// Where browsers reach the console, if a TLS proxy is in front
+    #[arg(long, value_name = "URL", value_parser = bailiwick_console::public_origin)]
+    pub(crate) console_url: Option<String>,
     /// Do not confine stdio servers
     #[arg(long)]
     pub(crate) no_sandbox: bool,

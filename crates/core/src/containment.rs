@@ -34,7 +34,7 @@ impl Rules {
     }
 
     /// A grant that names git's hooks allows more than the wider pattern around it does.
-    fn reaches(&self, verb: &Verb, resource: &Resource) -> bool {
+    pub(crate) fn reaches(&self, verb: &Verb, resource: &Resource) -> bool {
         let whole = self.narrowest(verb, resource);
         let mut named = git_settings()
             .iter()
@@ -163,6 +163,7 @@ fn together_within(inner: &[&Limits], outer: &Limits) -> bool {
         let bounded = |(name, bound)| one.bounds.get(name).is_some_and(|mine| mine.implies(bound));
         (one.confirm || !outer.confirm)
             && (outer.links || !one.links)
+            && (outer.secrets || !one.secrets)
             && (outer.private || !one.private)
             && outer.bounds.iter().all(bounded)
     });
@@ -212,6 +213,10 @@ fn lower_to(limits: &mut Limits, ceiling: &Limits) -> Vec<String> {
     if limits.links && !ceiling.links {
         limits.links = false;
         lowered.push("the ceiling does not allow `links`".to_owned());
+    }
+    if limits.secrets && !ceiling.secrets {
+        limits.secrets = false;
+        lowered.push("the ceiling does not allow `secrets`".to_owned());
     }
     if limits.private && !ceiling.private {
         limits.private = false;

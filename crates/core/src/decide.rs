@@ -20,6 +20,10 @@ pub struct Scope {
     pub(crate) policy: Arc<Policy>,
     rules: Rules,
     named_hosts: BTreeSet<String>,
+    /// The grants of each ancestor, which every call must pass as well.
+    pub(crate) ancestors: Vec<Rules>,
+    /// For a child: the ceiling on its root's counters, so that delegating multiplies no limit.
+    shared_ceiling: Option<Rules>,
 }
 
 /// What the decision needs to know about the world.
@@ -33,17 +37,31 @@ pub struct Facts<'f> {
 
 impl Scope {
     pub fn new(manifest: Verified, policy: Arc<Policy>) -> Scope {
-        let resources = manifest
-            .grants
-            .iter()
-            .flat_map(|held| &held.grant.resources);
-        let named_hosts = resources.filter_map(Resource::host).collect();
         Scope {
             rules: Rules::held(&manifest.grants),
-            named_hosts,
+            named_hosts: manifest.named_hosts(),
+            ancestors: Vec::new(),
+            shared_ceiling: None,
             manifest,
             policy,
         }
+    }
+
+    /// Puts the scope under its run's ancestors.
+    pub fn under(mut self, ancestors: &crate::Ancestors) -> Scope {
+        self.ancestors = ancestors.layers(&self.manifest);
+        for named_above in ancestors.0.iter().map(|ancestor| ancestor.named_hosts()) {
+            self.named_hosts.retain(|host| named_above.contains(host));
+        }
+        if let (Some(root), Ceiling::Only(ceiling)) = (ancestors.0.last(), &self.policy.ceiling) {
+            self.shared_ceiling = Some(ceiling.counted_by(&root.run));
+        }
+        self
+    }
+
+    /// How many ancestors the run has.
+    pub fn depth(&self) -> usize {
+        self.ancestors.len()
     }
 
     pub fn manifest(&self) -> &Verified {
@@ -53,6 +71,16 @@ impl Scope {
     /// Whether a grant covers the effect, whatever its limits. It permits nothing.
     pub fn holds(&self, verb: &Verb, resource: &Resource) -> bool {
         self.rules.covers(verb, resource)
+    }
+
+    /// Whether every grant that governs the effect has `secrets`, the ceiling's included.
+    pub(crate) fn lets_secrets_into(&self, effect: &Effect, files: &dyn Files) -> bool {
+        let lets = |rules: &Rules| {
+            rules.governing(effect, files).is_ok_and(|held| {
+                !held.is_empty() && held.iter().all(|entry| entry.rule.grant.limits.secrets)
+            })
+        };
+        lets(&self.rules) && !matches!(&self.policy.ceiling, Ceiling::Only(above) if !lets(above))
     }
 
     /// Whether some request within `site` could be allowed. It permits nothing.
@@ -113,18 +141,25 @@ impl Scope {
             }
             terms.private = terms.private && held.iter().all(Entry::opens_internal);
             if let Ceiling::Only(ceiling) = &self.policy.ceiling {
-                let above = governing(ceiling)?;
+                let above = governing(self.shared_ceiling.as_ref().unwrap_or(ceiling))?;
                 if above.is_empty() {
                     return Err(Denial::PastCeiling {
                         effect: effect.to_string(),
                     });
                 }
                 terms.private = terms.private && above.iter().all(Entry::opens_internal);
-                uses.extend(above.iter().map(|entry| Use {
-                    rule: entry.rule,
-                    pattern: entry.pattern,
-                    effect,
-                }));
+                uses.extend(above.iter().map(|entry| Use::of(entry, effect)));
+            }
+            for ancestor in &self.ancestors {
+                let above = governing(ancestor)?;
+                if above.is_empty() {
+                    return Err(Denial::PastParent {
+                        effect: effect.to_string(),
+                    });
+                }
+                self.check_prohibitions(call, effect, &above, facts.files, &mut None)?;
+                terms.private = terms.private && above.iter().all(Entry::opens_internal);
+                uses.extend(above.iter().map(|entry| Use::of(entry, effect)));
             }
             if held.is_empty() {
                 add_need(&mut needs, effect);
@@ -133,11 +168,7 @@ impl Scope {
                 held.iter()
                     .filter_map(|entry| Some((position, entry.rule.id?))),
             );
-            uses.extend(held.iter().map(|entry| Use {
-                rule: entry.rule,
-                pattern: entry.pattern,
-                effect,
-            }));
+            uses.extend(held.iter().map(|entry| Use::of(entry, effect)));
         }
         if !needs.is_empty() {
             return Err(Denial::NotGranted { needs });

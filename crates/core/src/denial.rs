@@ -76,6 +76,8 @@ pub enum Denial {
     },
     #[error("The text links to {}, a host that this run does not name. Remove the link.", quoted(.host))]
     Link { needs: Vec<Grant>, host: String },
+    #[error("A parent of this run does not hold {}, so this run cannot either. Go on without it.", quoted(.effect))]
+    PastParent { effect: String },
     #[error("A package launcher may only download, so it may not {}.", visible(.effect))]
     InstallerSends { effect: String },
     #[error("The grant {} needs a person to approve each use.", quoted(.grant))]
@@ -100,6 +102,7 @@ impl Denial {
             Denial::Unreadable(_) | Denial::Unwalkable { .. } => (Control::Access, "unreadable"),
             Denial::NotGranted { .. } => (Control::Access, "not_granted"),
             Denial::PastCeiling { .. } => (Control::Access, "ceiling"),
+            Denial::PastParent { .. } => (Control::Access, "parent"),
             Denial::Never { .. } => (Control::Access, "never"),
             Denial::Protected { .. } | Denial::MustBeNamed { .. } => (Control::Access, "protected"),
             Denial::GrantExpired { .. } => (Control::Access, "grant_expired"),

@@ -125,7 +125,7 @@ impl Manifest {
         self.grants
             .iter()
             .filter(lasts)
-            .map(|held| held.grant.clone())
+            .map(|held| self.unguarded(&held.grant))
             .collect()
     }
 

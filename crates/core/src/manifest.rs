@@ -31,6 +31,9 @@ pub struct Manifest {
     pub servers: BTreeMap<String, Digest>,
     /// The manifest that this one follows from.
     pub parent: Option<Digest>,
+    /// Present if this run is a child of another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<crate::Delegation>,
     /// The agent is not confined, so it could go around the gateway.
     pub advisory: bool,
     /// What a confined agent can do through the kernel, where the gateway does not see it.
@@ -63,6 +66,8 @@ pub enum Origin {
     Bundle(String),
     /// A host with `role: model`, which every confined agent may use.
     Model,
+    /// The parent's agent gave it.
+    Delegated,
     /// An expansion that `auto_expand` allowed.
     Policy,
     /// An expansion that a person approved, with the approval's id.

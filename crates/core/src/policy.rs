@@ -197,7 +197,7 @@ impl Policy {
 }
 
 /// Where a cut took part of a limited grant away, a wider grant must not take its place there.
-fn keep_limits_whole(asked: &[Grant], kept: &mut [Grant], cuts: &mut Vec<Cut>) {
+pub(crate) fn keep_limits_whole(asked: &[Grant], kept: &mut [Grant], cuts: &mut Vec<Cut>) {
     let limited = asked
         .iter()
         .zip(&*kept)

@@ -14,6 +14,16 @@ pub(crate) struct Use<'u> {
     pub(crate) effect: &'u Effect,
 }
 
+impl<'u> Use<'u> {
+    pub(crate) fn of(entry: &crate::rules::Entry<'u>, effect: &'u Effect) -> Self {
+        Use {
+            rule: entry.rule,
+            pattern: entry.pattern,
+            effect,
+        }
+    }
+}
+
 impl Scope {
     /// It comes last, so that nobody is asked about a call that would fail anyway.
     pub(crate) fn question(
@@ -98,7 +108,13 @@ impl Scope {
                 && used.rule.id.is_some()
                 && used.pattern.names_its_party(&self.policy.vocabulary)
         };
-        effect.class == Class::Outward && !uses.iter().any(names)
+        effect.class == Class::Outward && (!uses.iter().any(names) || self.is_open_above(effect))
+    }
+
+    /// Narrowing an open grant for a child does not make it named.
+    fn is_open_above(&self, effect: &Effect) -> bool {
+        let mut layers = self.ancestors.iter();
+        layers.any(|rules| rules.leaves_open(effect, &self.policy.vocabulary))
     }
 
     /// The part of a manifest's grant that leads to the party of this effect, with no `confirm`.
@@ -115,7 +131,7 @@ impl Scope {
             .grants
             .iter()
             .find(|held| Some(held.id) == rule.id)?;
-        let party = (effect.class == Class::Outward)
+        let party = (effect.class == Class::Outward && !self.is_open_above(effect))
             .then(|| effect.resource.whole_party(&self.policy.vocabulary))?;
         let within = pattern
             .intersection(&party)

@@ -67,6 +67,25 @@ impl Rules {
         }))
     }
 
+    /// An ancestor's grants. Like the ceiling's they have no id, since a child cannot loosen them.
+    pub(crate) fn inherited<'h>(run: &str, grants: impl Iterator<Item = &'h Held>) -> Rules {
+        Rules::compile(grants.map(|held| Rule {
+            grant: held.grant.clone(),
+            id: None,
+            name: crate::ancestor_counter(run, &held.counter_name()),
+            expires: held.expires,
+        }))
+    }
+
+    /// These rules, with their counters kept by the ancestor `run`.
+    pub(crate) fn counted_by(&self, run: &str) -> Rules {
+        Rules::compile(self.rules.iter().map(|rule| Rule {
+            grant: rule.grant.clone(),
+            name: crate::ancestor_counter(run, &rule.name),
+            ..*rule
+        }))
+    }
+
     fn compile(rules: impl Iterator<Item = Rule>) -> Rules {
         let rules: Vec<Rule> = rules.collect();
         let entries = rules

@@ -73,11 +73,14 @@ impl Drop for Cleared<'_> {
 }
 
 pub(crate) fn charges(run: &Run, permit: &Permit<'_>) -> Vec<Charge> {
-    let own = |charge: &bailiwick_core::Charge| Charge {
-        run: Arc::clone(&run.id),
-        counter: charge.counter.clone(),
-        amount: charge.amount,
-        limit: charge.limit,
+    let own = |charge: &bailiwick_core::Charge| {
+        let (owner, counter) = charge.owner().unzip();
+        Charge {
+            run: owner.map_or_else(|| Arc::clone(&run.id), Arc::from),
+            counter: counter.unwrap_or(&charge.counter).to_owned(),
+            amount: charge.amount,
+            limit: charge.limit,
+        }
     };
     permit.terms().charges.iter().map(own).collect()
 }

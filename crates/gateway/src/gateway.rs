@@ -37,6 +37,8 @@ pub struct Gateway {
     pub(crate) listening: tokio::sync::watch::Sender<()>,
     pub(crate) confines_servers: bool,
     pub(crate) proxies: crate::egress::Shared,
+    /// Where its agent reaches it.
+    pub(crate) mcp_url: std::sync::OnceLock<String>,
     audience: String,
     backends: BTreeMap<String, Backend>,
     known: RwLock<Known>,
@@ -77,6 +79,7 @@ impl Gateway {
             audience,
             backends,
             proxies: Default::default(),
+            mcp_url: Default::default(),
             known: RwLock::default(),
         });
         tokio::spawn(watch(Arc::downgrade(&gateway), seen));

@@ -1,6 +1,7 @@
 //! The gateway's listener.
 
 use std::convert::Infallible;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,16 +19,51 @@ use crate::Gateway;
 /// How long a connection may sit without completing a request's head.
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
 
+/// Answers the operator's requests. A sandbox's listeners are never given one.
+pub type Pages = Arc<dyn Fn(Request<Incoming>) -> Answering + Send + Sync>;
+type Answering = Pin<Box<dyn Future<Output = Response<Bytes>> + Send>>;
+
 impl Gateway {
     /// Serves `/mcp` and `/mcp/SERVER` until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Infallible {
+        self.serve_with(listener, None).await
+    }
+
+    /// Serves `pages` alone. From this call on, the proxy refuses to dial the listener.
+    pub fn serve_pages(
+        &self,
+        listener: TcpListener,
+        pages: Pages,
+    ) -> impl Future<Output = Infallible> + use<> {
+        self.proxies.listeners.add_other(&listener);
+        async move {
+            loop {
+                let (stream, pages) = (accept(&listener).await, Arc::clone(&pages));
+                let service = service_fn(move |request| {
+                    let answering = pages(request);
+                    async { Ok::<_, Infallible>(answering.await.map(Body::from)) }
+                });
+                tokio::spawn(server().serve_connection(TokioIo::new(stream), service));
+            }
+        }
+    }
+
+    /// Like [`Gateway::serve`], with `pages` at every other path.
+    pub async fn serve_with(
+        self: Arc<Self>,
+        listener: TcpListener,
+        pages: Option<Pages>,
+    ) -> Infallible {
         self.proxies.listeners.add_endpoint(&listener);
+        if let Ok(address) = listener.local_addr() {
+            self.mcp_url.get_or_init(|| format!("http://{address}/mcp"));
+        }
         let front = Front::new(self);
         loop {
             let stream = accept(&listener).await;
-            let front = front.clone();
+            let (front, pages) = (front.clone(), pages.clone());
             tokio::spawn(async move {
-                let service = service_fn(|request| route(&front, request));
+                let service = service_fn(|request| route(&front, pages.as_ref(), request));
                 if let Err(error) = server()
                     .serve_connection(TokioIo::new(stream), service)
                     .await
@@ -64,6 +100,7 @@ pub(crate) fn server() -> http1::Builder {
 
 pub(crate) async fn route(
     front: &Front<Gateway>,
+    pages: Option<&Pages>,
     request: Request<Incoming>,
 ) -> Result<Response<Body>, Infallible> {
     let server = match request
@@ -75,6 +112,9 @@ pub(crate) async fn route(
         Some("") => None,
         Some(rest) if rest.starts_with('/') => Some(rest.trim_start_matches('/').to_owned()),
         _ => {
+            if let Some(pages) = pages {
+                return Ok(pages(request).await.map(Body::from));
+            }
             let mut response =
                 Response::new(Bytes::from_static(b"The MCP endpoint is /mcp.\n").into());
             *response.status_mut() = StatusCode::NOT_FOUND;

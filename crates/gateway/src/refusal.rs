@@ -99,6 +99,12 @@ impl From<Error> for Refusal {
                 MOVED,
                 "The run changed meanwhile. Try again.",
             ),
+            Error::NotDelegated(_) | Error::Store(StoreError::TreeFull) => {
+                Refusal::new(Control::Access, "delegation", format!("{error}."))
+            }
+            Error::NotHandedBack(_) => {
+                Refusal::new(Control::Access, "handback", format!("{error}."))
+            }
             Error::TooManyRequests => Refusal::new(
                 Control::Approval,
                 "too_many_requests",

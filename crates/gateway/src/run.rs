@@ -32,6 +32,8 @@ pub(crate) struct Standing {
     pub(crate) revision: u64,
     pub(crate) disabled: Vec<bailiwick_store::Disabled>,
     pub(crate) usage: Usage,
+    /// It has a child that hands back a value.
+    pub(crate) can_collect: bool,
     pub(crate) label: bailiwick_core::Label,
     /// The keys of the calls that a person has been asked about.
     pub(crate) actions: foldhash::HashSet<bailiwick_core::Digest>,
@@ -82,6 +84,10 @@ impl Run {
             let connections = self.connections.lock();
             let all = connections.iter().flat_map(BTreeMap::values);
             all.for_each(|connection| connection.close_if_among(&new.disabled));
+        }
+        if standing.can_collect != new.can_collect {
+            // Nobody may be listening.
+            let _ = self.changes.send(List::Tools);
         }
         let is_switched = standing.disabled != new.disabled;
         *standing = Arc::new(new);
@@ -147,10 +153,11 @@ impl Standing {
             None => Arc::new(authority.scope(&stored)?),
         };
         Ok(Some(Standing {
+            usage: bailiwick_authority::usage_of(&stored),
+            can_collect: stored.family.can_collect,
             scope,
             revision: stored.revision,
             disabled: stored.disabled,
-            usage: stored.usage.into_iter().collect(),
             label: stored.label,
             actions: stored.actions.into_iter().collect(),
         }))

@@ -30,6 +30,10 @@ pub(crate) trait Backend: Send + Sync {
         step: Option<Move>,
     ) -> Result<()>;
     fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>>;
+    fn tree(&self, run: &str) -> Result<Vec<String>>;
+    /// Reports whether the run was live and had handed nothing back, and only then writes.
+    fn hand_back(&self, run: &str, value: &str, record: &[u8]) -> Result<bool>;
+    fn returned(&self, run: &str) -> Result<Option<crate::Returned>>;
     fn latest_change(&self) -> Result<u64>;
     /// The runs whose revision rose after `position`, each with its own position, in order.
     fn changes_after(&self, position: u64) -> Result<Vec<(u64, String)>>;

@@ -29,6 +29,8 @@ pub enum StoreError {
     },
     #[error("the run changed meanwhile")]
     RunMoved,
+    #[error("a run may have at most {} descendants", crate::MAX_DESCENDANTS)]
+    TreeFull,
     #[error("the store refuses this: {0}")]
     Invalid(String),
     #[error("the store is damaged: {0}")]

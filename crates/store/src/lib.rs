@@ -17,6 +17,7 @@ mod run;
 mod sqlite;
 mod store;
 mod switch;
+mod tree;
 mod verify;
 mod writer;
 
@@ -31,4 +32,5 @@ pub use record::{Authorized, Decision, Effect, Event, Outcome, Record, Status, V
 pub use run::{Ending, NewRun, Run, StoredManifest};
 pub use store::Store;
 pub use switch::{Disabled, SWITCHES, Switch};
+pub use tree::{Family, MAX_DESCENDANTS, NewParent, Returned};
 pub use verify::{Problem, Verification};

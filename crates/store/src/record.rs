@@ -51,6 +51,19 @@ pub enum Event<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<Cow<'a, str>>,
     },
+    /// The run got a child.
+    Delegated {
+        child: Cow<'a, str>,
+    },
+    /// The run handed a value back to its parent.
+    Returned {
+        value: Digest,
+    },
+    /// The run was given a child's value.
+    Collected {
+        child: Cow<'a, str>,
+        value: Digest,
+    },
     Ended {
         reason: Cow<'a, str>,
     },
@@ -68,6 +81,9 @@ pub struct Authorized<'a> {
     pub policy: Digest,
     pub approver: Cow<'a, str>,
     pub advisory: bool,
+    /// The run that this one was delegated from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Cow<'a, str>>,
 }
 
 /// A call was decided. One that is allowed is committed just before it is dispatched.

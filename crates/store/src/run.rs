@@ -23,6 +23,7 @@ pub struct NewRun {
     pub manifest_digest: Digest,
     /// The approved plan that this run uses up.
     pub plan_approval: Option<String>,
+    pub parent: Option<crate::NewParent>,
 }
 
 /// A run as it stood at one instant.
@@ -52,6 +53,7 @@ pub struct Run {
     /// What no run could use at that instant.
     pub disabled: Vec<crate::Disabled>,
     pub head: Head,
+    pub family: crate::Family,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

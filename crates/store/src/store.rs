@@ -183,6 +183,32 @@ impl Store {
         self.0.backend.live_runs(now, limit)
     }
 
+    /// The ids of every run in the tree that `run` is in.
+    pub fn tree(&self, run: &str) -> Result<Vec<String>> {
+        self.0.backend.tree(run)
+    }
+
+    /// Keeps a run's value with its present label. Returns false if it has one already, or has ended.
+    pub fn hand_back(&self, run: &str, value: &str, time: u64) -> Result<bool> {
+        self.0.writer.drain();
+        let event = Event::Returned {
+            value: Digest::of(value),
+        };
+        let record = Record { time, event }.to_json()?;
+        self.0.backend.hand_back(run, value, &record)
+    }
+
+    pub fn returned(&self, run: &str) -> Result<Option<crate::Returned>> {
+        self.0.backend.returned(run)
+    }
+
+    /// Records that a parent was given its child's value.
+    pub fn note_collected(&self, parent: &str, child: &str, value: &str, time: u64) {
+        let (child, value) = (child.into(), Digest::of(value));
+        let event = Event::Collected { child, value };
+        self.append(parent.into(), &Record { time, event }, Vec::new());
+    }
+
     /// The position from which [`Store::changes_after`] reports only what is still to come.
     pub fn latest_change(&self) -> Result<u64> {
         self.0.backend.latest_change()

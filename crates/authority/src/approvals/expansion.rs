@@ -97,10 +97,8 @@ impl Authority {
         let manifest = self.home.manifest(&run)?;
         let (mut additions, mut cuts) = (Vec::new(), Vec::new());
         for addition in asked {
-            let (left, lost) = self
-                .config
-                .policy
-                .cut_grants(std::slice::from_ref(&addition.grant));
+            let (left, lost) =
+                self.cut_for(&run, &manifest, std::slice::from_ref(&addition.grant))?;
             additions.extend(left.into_iter().map(|grant| Addition {
                 grant,
                 ttl,
@@ -236,7 +234,8 @@ impl Authority {
             .contains(&earlier.chain(grants.clone()).collect::<Vec<_>>())
             && manifest.limited_grants_under(&grants).next().is_none()
             && !(run.label.is_untrusted() && grants.iter().any(is_outward))
-            && manifest.expansions().count() < MAX_EXPANSIONS;
+            && manifest.expansions().count() < MAX_EXPANSIONS
+            && (run.family.parent.is_none() || self.cut_for(run, manifest, &grants)?.1.is_empty());
         if may {
             let mut next =
                 manifest.expanded(run.manifest_digest, additions, &Origin::Policy, now());

@@ -130,7 +130,11 @@ impl Home {
         expires: u64,
     ) -> Result<Approval, Error> {
         let time = now();
-        let recent = self.store.approvals_of(&run.id, time)?;
+        // A whole tree counts as one, or delegating would multiply the prompts.
+        let mut recent = Vec::new();
+        for member in self.store.tree(&run.id)? {
+            recent.extend(self.store.approvals_of(&member, time)?);
+        }
         let waiting = recent
             .iter()
             .filter(|earlier| earlier.state == ApprovalState::Pending);

@@ -1,9 +1,11 @@
 //! `plan`, and the review that `run` and `start` begin with.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use bailiwick_authority::{Authority, Consent, Launch, Proposal, Started};
+use bailiwick_console::Announcer;
 
 use crate::args::{Common, StartArgs, TaskArgs};
 use crate::output::{DIM, Page, WARN, write_json};
@@ -11,7 +13,7 @@ use crate::screens;
 
 pub(super) fn plan(common: &Common, task: &TaskArgs) -> Result<()> {
     let authority = super::authority(common)?;
-    let proposal = authority.config.propose(&task.task()?, &task.bundles)?;
+    let proposal = propose(&authority, task)?;
     let review = authority.review(
         &proposal,
         &Launch {
@@ -35,7 +37,7 @@ pub(super) fn plan(common: &Common, task: &TaskArgs) -> Result<()> {
 
 /// Plans the task, gets consent for it and signs it, for the gateway `audience`.
 pub(super) fn authorize(
-    authority: &Authority,
+    authority: &Arc<Authority>,
     args: &StartArgs,
     launch: &Launch,
     audience: &str,
@@ -43,15 +45,22 @@ pub(super) fn authorize(
     if let Some(run) = args.task.resumed()? {
         return Ok(authority.resume(run, launch)?);
     }
-    let proposal = authority
-        .config
-        .propose(&args.task.task()?, &args.task.bundles)?;
+    let proposal = propose(authority, &args.task)?;
     let consent = consent(authority, &proposal, launch, args.yes)?;
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }
 
+fn propose(authority: &Arc<Authority>, task: &TaskArgs) -> Result<Proposal> {
+    let mut proposal = authority.config.propose(&task.task()?, &task.bundles)?;
+    if let Some(parent) = &task.parent {
+        let returns = task.returns.clone().unwrap_or_default();
+        authority.place_under(&mut proposal, parent, returns)?;
+    }
+    Ok(proposal)
+}
+
 fn consent(
-    authority: &Authority,
+    authority: &Arc<Authority>,
     proposal: &Proposal,
     launch: &Launch,
     yes: bool,
@@ -66,13 +75,7 @@ fn consent(
         return Ok(authority.own_consent("--yes"));
     }
     if !io::stdin().is_terminal() {
-        return authority.queued_consent(proposal, launch)?.map_err(|queued| {
-            anyhow!(
-                "this plan needs a person, and there is no terminal. It is queued as {id}.\n\
-                 Read it with `bailiwick approvals`, run `bailiwick approve {id}`, and repeat this command.",
-                id = queued.id
-            )
-        });
+        return queue(authority, proposal, launch);
     }
     screens::review::page(&authority.review(proposal, launch)?).to_stderr()?;
     write!(io::stderr(), "\nStart this run? [y/N] ")?;
@@ -83,6 +86,26 @@ fn consent(
         "not approved, so nothing was started"
     );
     Ok(authority.own_consent("review"))
+}
+
+fn queue(authority: &Arc<Authority>, proposal: &Proposal, launch: &Launch) -> Result<Consent> {
+    let asked = bailiwick_authority::now();
+    let queued = match authority.queued_consent(proposal, launch)? {
+        Ok(consent) => return Ok(consent),
+        Err(queued) => queued,
+    };
+    // A command that is repeated while it waits finds the same request, and tells nobody again.
+    if queued.created >= asked {
+        let (runtime, mut announcer) = (super::runtime(1)?, Announcer::new(Arc::clone(authority))?);
+        runtime.block_on(announcer.announce(&queued.id));
+        runtime.block_on(announcer.finish());
+        runtime.shutdown_background();
+    }
+    bail!(
+        "this plan needs a person, and there is no terminal. It is queued as {id}.\n\
+         Read it with `bailiwick approvals`, run `bailiwick approve {id}`, and repeat this command.",
+        id = queued.id
+    )
 }
 
 fn report_cuts(review: &bailiwick_authority::Review) -> io::Result<()> {

@@ -17,6 +17,15 @@ pub(crate) fn page(report: &Report) -> Page {
         format!("{} ({}{advisory})", report.run, report.state),
     );
     page.field("Task", PLAIN, &report.intent);
+    if let Some(parent) = &report.parent {
+        page.field("Parent", PLAIN, parent);
+    }
+    if let Some(claim) = &report.claim {
+        page.field("Claim", DIM, format!("its parent's agent says: {claim}"));
+    }
+    if !report.children.is_empty() {
+        page.field("Children", PLAIN, report.children.join(", "));
+    }
     let mut calls = format!("{} allowed, {} denied", report.allowed, report.denied);
     if report.unsuccessful > 0 {
         calls.push_str(&format!(

@@ -7,6 +7,9 @@ use crate::output::{BAD, Cell, DIM, PLAIN, Page, WARN};
 pub(crate) fn page(review: &Review) -> Page {
     let mut page = Page::default();
     page.field("Task", PLAIN, &review.intent);
+    if let Some(parent) = &review.parent {
+        page.field("Parent", PLAIN, parent);
+    }
     if let Some(workflow) = &review.workflow {
         page.field("Workflow", PLAIN, workflow);
     }

@@ -2,6 +2,7 @@
 
 mod bundled;
 mod containment;
+mod delegation;
 mod disk;
 mod laws;
 mod limits;

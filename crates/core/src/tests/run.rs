@@ -100,6 +100,7 @@ pub(super) fn policy(ceiling: Option<Vec<Grant>>, never: &[Grant]) -> Policy {
 
 pub(super) struct Run {
     scope: Scope,
+    ancestors: Ancestors,
     usage: Usage,
     vocabulary: Vocabulary,
     pub(super) server: Server,
@@ -112,7 +113,18 @@ impl Run {
         Run::new(grants(items), policy(None, &[]))
     }
 
+    /// A child that holds `grants`, whether or not this run does, under its whole chain.
+    pub(super) fn child(&self, grants: Vec<Grant>, policy: Policy) -> Run {
+        let mut ancestors = self.ancestors.clone();
+        ancestors.0.insert(0, self.scope.manifest().clone());
+        Run::under(ancestors, grants, policy)
+    }
+
     pub(super) fn new(grants: Vec<Grant>, policy: Policy) -> Run {
+        Run::under(Ancestors::default(), grants, policy)
+    }
+
+    fn under(ancestors: Ancestors, grants: Vec<Grant>, policy: Policy) -> Run {
         let held = |(id, grant)| Held {
             counts_as: None,
             id,
@@ -121,7 +133,7 @@ impl Run {
             grant,
         };
         let manifest = Manifest {
-            run: "run".into(),
+            run: format!("run{}", ancestors.0.len()),
             params: Default::default(),
             tenant: "acme".into(),
             bundles: Vec::new(),
@@ -132,6 +144,7 @@ impl Run {
             policy: policy.digest,
             servers: Default::default(),
             parent: None,
+            delegation: None,
             advisory: false,
             direct: Vec::new(),
             issued: 0,
@@ -141,7 +154,8 @@ impl Run {
         let verified = Manifest::verify(&manifest.sign(&KEY).unwrap().0, &KEY.public()).unwrap();
         Run {
             vocabulary: policy.vocabulary.clone(),
-            scope: Scope::new(verified, Arc::new(policy)),
+            scope: Scope::new(verified, Arc::new(policy)).under(&ancestors),
+            ancestors,
             usage: Usage::default(),
             server: SERVER.clone(),
             defaults: "{}",

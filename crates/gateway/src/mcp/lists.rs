@@ -127,6 +127,7 @@ impl Visit<'_> {
         }
         if catalog == Catalog::Tools && self.endpoint.is_none() {
             items.extend(super::own_tools::DEFINITIONS.iter().cloned());
+            items.extend(self.delegation_tools());
         }
         let meta = match unavailable.is_empty() {
             true => String::new(),

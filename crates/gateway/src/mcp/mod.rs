@@ -1,12 +1,14 @@
 //! The MCP enforcement point.
 
 mod calls;
+mod delegation;
 mod flight;
 mod hide;
 mod lists;
 
 mod outcome;
 mod own_tools;
+mod promised;
 mod provenance;
 mod relay;
 mod release;

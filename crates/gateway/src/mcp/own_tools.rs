@@ -63,6 +63,9 @@ impl Visit<'_> {
             "request_access" => self.request_access(arguments),
             "scope" => self.scope(),
             "repeat" => self.repeat(arguments),
+            "delegate" => self.delegate(arguments),
+            "return" => self.hand_back(arguments),
+            "collect" => self.collect(arguments).await,
             // Waiting decides nothing, so it is not recorded.
             "wait" => return Ok(self.wait(arguments).await?),
             _ => Err(Refusal::new(
@@ -149,8 +152,16 @@ impl Visit<'_> {
             .approvals_of(&self.run.id, now())
             .map_err(Error::from)?;
         let open = open.iter().filter(|approval| approval.is_open());
+        let family = self
+            .gateway
+            .authority
+            .home
+            .find_run(Some(&self.run.id))?
+            .family;
         Ok(replies::structured(&json!({
             "run": manifest.run,
+            "parent": family.parent,
+            "children": family.children,
             "intent": manifest.intent,
             "seconds_left": manifest.expires.saturating_sub(now()) / 1000,
             "grants": grants.collect::<Vec<Value>>(),
@@ -162,9 +173,10 @@ impl Visit<'_> {
 
     async fn wait(&self, arguments: Json<'_>) -> Result<Reply, Refusal> {
         let About { approval, seconds } = parse(arguments)?;
-        let patience = Duration::from_secs(seconds.unwrap_or(USUAL_WAIT).min(LONGEST_WAIT));
         self.own_approval(&approval)?;
-        self.gateway.wait_for(self.run, &approval, patience).await?;
+        self.gateway
+            .wait_for(self.run, &approval, patience(seconds))
+            .await?;
         self.tell(&self.own_approval(&approval)?)
     }
 
@@ -266,7 +278,11 @@ impl Visit<'_> {
     }
 }
 
-fn parse<'a, T: Deserialize<'a>>(arguments: Json<'a>) -> Result<T, Refusal> {
+pub(super) fn patience(seconds: Option<u64>) -> Duration {
+    Duration::from_secs(seconds.unwrap_or(USUAL_WAIT).min(LONGEST_WAIT))
+}
+
+pub(super) fn parse<'a, T: Deserialize<'a>>(arguments: Json<'a>) -> Result<T, Refusal> {
     // The parser's own message could repeat a value.
     let wrong = |_| {
         Refusal::new(

@@ -75,6 +75,10 @@ pub(super) fn of_run(db: &Connection, run: &str) -> Result<Vec<Approval>> {
 }
 
 pub(super) fn latest(db: &Connection, run: &str, key: Digest) -> Result<Option<Approval>> {
+    let query = "SELECT * FROM inherited_denials WHERE heir = ? AND key = ?";
+    if let Some(denial) = sql::first(db, query, (run, key.to_string()), read)? {
+        return Ok(Some(denial));
+    }
     let query = "SELECT * FROM approvals INDEXED BY approvals_by_key
                  WHERE key = ? AND run = ? ORDER BY number DESC LIMIT 1";
     sql::first(db, query, (key.to_string(), run), read)

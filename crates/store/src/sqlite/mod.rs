@@ -7,6 +7,7 @@ mod runs;
 mod schema;
 mod sql;
 mod switches;
+mod tree;
 mod wal;
 
 use std::path::{Path, PathBuf};
@@ -103,6 +104,18 @@ impl Backend for Sqlite {
 
     fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>> {
         self.read(|db| runs::live(db, now, limit))
+    }
+
+    fn tree(&self, run: &str) -> Result<Vec<String>> {
+        self.read(|db| tree::members(db, run))
+    }
+
+    fn hand_back(&self, run: &str, value: &str, record: &[u8]) -> Result<bool> {
+        self.write(|db| tree::hand_back(db, run, value, record))
+    }
+
+    fn returned(&self, run: &str) -> Result<Option<crate::Returned>> {
+        self.read(|db| tree::returned(db, run))
     }
 
     fn latest_change(&self) -> Result<u64> {

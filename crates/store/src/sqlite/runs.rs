@@ -14,8 +14,8 @@ pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()>
         approvals::use_plan(db, approval, run)?;
     }
     let insert = "INSERT INTO runs (id, revision, tenant, user, workflow, gateway, config,
-                                    started, expires, plan_approval, intent, label_owner)
-                  VALUES (?1, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?1)";
+                                    started, expires, plan_approval, intent, label_owner, root)
+                  VALUES (?1, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?1, ?1)";
     let values = params![
         run.id,
         run.tenant,
@@ -31,6 +31,9 @@ pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()>
     sql::execute(db, insert, values)?;
     db.add_batch(db.last_insert_rowid().cast_unsigned(), first)?;
     switches::note_disabled(db, &run.id)?;
+    if let Some(parent) = &run.parent {
+        super::tree::attach(db, run, parent)?;
+    }
     let (digest, envelope) = (run.manifest_digest.to_string(), to_json(&run.manifest)?);
     let insert = "INSERT INTO manifests VALUES (?, 1, ?, ?)";
     sql::execute(db, insert, (&run.id, digest, envelope))
@@ -50,6 +53,7 @@ pub(super) fn end(db: &Connection, id: &str, ending: &Ending, record: &[u8]) -> 
     sql::execute(db, update, (ending.time, &ending.reason, id))?;
     sql::execute(db, "DELETE FROM roots WHERE run = ?", [id])?;
     add_record(db, id, record)?;
+    super::tree::end_children(db, id, ending.time)?;
     Ok(true)
 }
 
@@ -128,10 +132,12 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
     let usage = sql::all(db, query, [id], |row| {
         Ok((row.get(0)?, row.get::<_, Text<_>>(1)?.0))
     })?;
-    let query = "SELECT DISTINCT key FROM approvals WHERE run = ? AND kind = 'action'";
+    let query = "SELECT key FROM approvals WHERE run = ?1 AND kind = 'action'
+                 UNION SELECT key FROM inherited_denials WHERE heir = ?1 AND kind = 'action'";
     let (_, label) = crate::labels::Labels::run_label(db, id)?;
     let actions = sql::all(db, query, [id], |row| Ok(row.get::<_, Text<_>>(0)?.0))?;
     let disabled = switches::disabled(db)?;
+    let family = super::tree::family(db, id)?;
     sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
         let ended = Option::zip(row.get("ended")?, row.get("end_reason")?);
         Ok(Run {
@@ -154,6 +160,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
             actions,
             disabled,
             head,
+            family,
         })
     })
 }

@@ -13,12 +13,16 @@ CREATE TABLE runs (
     started INTEGER NOT NULL,
     expires INTEGER NOT NULL,
     plan_approval TEXT,
+    parent TEXT,
+    root TEXT NOT NULL,
     label_owner TEXT NOT NULL,
     label TEXT NOT NULL DEFAULT '{}',
     intent TEXT NOT NULL
 );
 
 CREATE INDEX runs_by_label_owner ON runs (label_owner);
+CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_root ON runs (root);
 CREATE INDEX live_runs ON runs (expires) WHERE ended IS NULL;
 
 -- What gateways follow, to learn that a run they hold in memory has moved on.
@@ -101,6 +105,24 @@ CREATE TABLE approvals (
 CREATE INDEX approvals_by_key ON approvals (key, expires);
 CREATE INDEX approvals_by_run ON approvals (run);
 CREATE INDEX approvals_by_state ON approvals (state, expires);
+
+-- A denial anywhere in a tree holds for each child in it, so that delegating is no way to ask again.
+CREATE VIEW inherited_denials AS
+    SELECT heir.id AS heir, approvals.* FROM runs AS heir
+    CROSS JOIN runs AS kin ON kin.root = heir.root AND kin.id != heir.id
+    CROSS JOIN approvals INDEXED BY approvals_by_run ON approvals.run = kin.id
+    WHERE heir.parent IS NOT NULL AND approvals.state = 'denied';
+CREATE TRIGGER pass_on_denial AFTER UPDATE OF state ON approvals WHEN new.state = 'denied' BEGIN
+    UPDATE runs SET revision = revision + 1
+    WHERE root = (SELECT root FROM runs WHERE id = new.run) AND parent IS NOT NULL AND ended IS NULL;
+END;
+
+-- What a child handed back, with its label at that moment. It is kept until the parent ends.
+CREATE TABLE returned (
+    run TEXT PRIMARY KEY,
+    label TEXT NOT NULL,
+    value TEXT NOT NULL
+);
 
 -- A row outlives its `enable`, so that a switch made while no run was live leaves a trace too.
 CREATE TABLE disabled (

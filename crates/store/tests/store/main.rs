@@ -81,6 +81,7 @@ fn new_run(id: &str) -> NewRun {
         manifest: key().seal(MANIFEST_TYPE, id.as_bytes()),
         manifest_digest: Digest::of(id),
         plan_approval: None,
+        parent: None,
     }
 }
 
@@ -93,6 +94,7 @@ fn authorized(id: &str) -> Record<'static> {
         policy: Digest::of("policy"),
         approver: "ada".into(),
         advisory: false,
+        parent: None,
     });
     Record { time: 10, event }
 }
