@@ -16,10 +16,6 @@ pub struct Record<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a box would cost every call an allocation"
-)]
 pub enum Event<'a> {
     Authorized(Authorized<'a>),
     Decision(Decision<'a>),

@@ -50,7 +50,7 @@ pub(super) fn authorize(
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }
 
-fn propose(authority: &Arc<Authority>, task: &TaskArgs) -> Result<Proposal> {
+fn propose(authority: &Authority, task: &TaskArgs) -> Result<Proposal> {
     let mut proposal = authority.config.propose(&task.task()?, &task.bundles)?;
     if let Some(parent) = &task.parent {
         let returns = task.returns.clone().unwrap_or_default();
