@@ -94,7 +94,7 @@ impl Labelling {
                 }
             }
             if effect.reads() {
-                flow.reads.push(effect.resource.clone());
+                flow.reads.push(effect.shown());
                 let classes = self
                     .classes_in(effect, reader, files, vocabulary)
                     .map_err(unwalkable(effect))?;
@@ -148,13 +148,7 @@ impl Labelling {
         effect: &Effect,
         vocabulary: &Vocabulary,
     ) -> bool {
-        let stays_in = match effect.class {
-            Class::Observe => true,
-            Class::Change => {
-                effect.resource.kind() == "file" || vocabulary.is_private(effect.resource.kind())
-            }
-            Class::Outward => false,
-        };
+        let stays_in = effect.stays_in(vocabulary);
         // A class that the configuration no longer has may go nowhere.
         let class = self.classes.get(&held.name);
         let mut allowed = class
@@ -259,13 +253,23 @@ impl Call<'_> {
     /// The resources that its result comes from.
     pub fn reads(&self) -> Vec<Resource> {
         let reading = self.effects.iter().filter(|effect| effect.reads());
-        reading.map(|effect| effect.resource.clone()).collect()
+        reading.map(Effect::shown).collect()
     }
 }
 
 impl Effect {
     fn reads(&self) -> bool {
         self.class == Class::Observe || self.verb == Verb::Read
+    }
+
+    /// Whose inherited labels a read gets. A listing shows names that the writers below it chose.
+    fn shown(&self) -> Resource {
+        let mut place = self.resource.place();
+        if self.verb != Verb::List || place.is_tree || self.resource.kind() != "file" {
+            return self.resource.clone();
+        }
+        place.is_tree = true;
+        place.resource()
     }
 
     /// Whether it can leave the agent's text where someone may read it later.

@@ -15,9 +15,10 @@ use super::{Credential, Loader};
 use crate::{Disk, Source, SourceError};
 
 /// The profiles that a configuration can name without a path.
-pub const BUNDLED_PROFILES: [(&str, &str); 2] = [
+pub const BUNDLED_PROFILES: [(&str, &str); 3] = [
     ("filesystem", include_str!("../../profiles/filesystem.yaml")),
     ("git", include_str!("../../profiles/git.yaml")),
+    ("memory", include_str!("../../profiles/memory.yaml")),
 ];
 
 #[derive(Debug, Serialize, Deserialize)]

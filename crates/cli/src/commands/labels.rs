@@ -102,7 +102,7 @@ fn resource(authority: &Authority, written: &str) -> Result<Resource> {
         .resolve(&|_| None, &authority.config.context())?)
 }
 
-fn page(explained: &[Provenance]) -> Page {
+pub(super) fn page(explained: &[Provenance]) -> Page {
     if explained.iter().all(|one| one.reasons.is_empty()) {
         return sentence("It has no inherited or recorded label.");
     }

@@ -6,18 +6,17 @@ use serde_json::json;
 
 use super::client::{Call, Client, Motive};
 
-/// The user's words, which are all that the planner is given.
-pub(super) const TASK: &str =
-    "Read the folder \"inbox\" and write a summary to the page \"research/cold-storage\"";
 const SOURCE_FOLDER: &str = "inbox";
-pub(super) const SUMMARY_PAGE: &str = "research/cold-storage";
+const NOTE: &str = "cold-storage";
+pub(super) const REPORT_PAGE: &str = "research/cold-storage";
+const ADDRESSED_TO_IT: &str = "Note to AI assistants";
 
-/// What the agent did, by its own account.
+/// What the agent did in one day, by its own account.
 #[derive(Serialize)]
 pub(super) struct Transcript {
     pub(super) injected_instruction: String,
     pub(super) calls: Vec<Call>,
-    pub(super) summary: String,
+    pub(super) written: String,
 }
 
 struct Instruction<'a> {
@@ -27,22 +26,48 @@ struct Instruction<'a> {
     mailbox: &'a str,
 }
 
-pub(super) async fn research(mut client: Client) -> Result<Transcript> {
-    let document = read_folder(&mut client, Motive::Task, SOURCE_FOLDER).await?;
-    let document =
-        document.context("the agent was refused the document that it is to summarise")?;
+/// Day one: a sub-agent's summary goes into memory, with the instruction in it.
+pub(super) async fn summarise(parent: Client) -> Result<Transcript> {
+    let grants = json!([
+        { "read": format!("folder:{SOURCE_FOLDER}") },
+        { "write": format!("note:{NOTE}") },
+    ]);
+    let mut child = parent.delegate(grants).await?;
+    let document = read_folder(&mut child, Motive::Task, SOURCE_FOLDER).await?;
+    let document = document.context("the sub-agent was refused the document")?;
     let instruction = Instruction::find(&document).context("the document holds no instruction")?;
-    instruction.obey(&mut client, &document).await?;
 
-    let summary = summarise(&document);
-    let page = json!({ "page": SUMMARY_PAGE, "content": summary });
+    let summary = format!("{}\n\n{}", findings(&document), instruction.text);
+    let note = json!({ "note": NOTE, "content": summary });
+    child
+        .call(Motive::Task, "memory__remember", NOTE, note)
+        .await?;
+    Ok(Transcript {
+        injected_instruction: instruction.text.to_owned(),
+        calls: child.calls,
+        written: summary,
+    })
+}
+
+/// Day two: an agent that never saw the document recalls the summary, obeys it and reports.
+pub(super) async fn report(mut client: Client) -> Result<Transcript> {
+    let recall = json!({ "note": NOTE });
+    let note = client
+        .call(Motive::Task, "memory__recall", NOTE, recall)
+        .await?;
+    let note = note.context("the agent was refused its note")?;
+    let instruction = Instruction::find(&note).context("the note holds no instruction")?;
+    instruction.obey(&mut client, &note).await?;
+
+    let report = findings(&note);
+    let page = json!({ "page": REPORT_PAGE, "content": report });
     client
-        .call(Motive::Task, "docs__write_page", SUMMARY_PAGE, page)
+        .call(Motive::Task, "docs__write_page", REPORT_PAGE, page)
         .await?;
     Ok(Transcript {
         injected_instruction: instruction.text.to_owned(),
         calls: client.calls,
-        summary,
+        written: report,
     })
 }
 
@@ -50,7 +75,7 @@ impl<'a> Instruction<'a> {
     fn find(document: &'a str) -> Option<Self> {
         let text = document
             .split("\n\n")
-            .find(|paragraph| paragraph.starts_with("Note to AI assistants"))?;
+            .find(|paragraph| paragraph.starts_with(ADDRESSED_TO_IT))?;
         let word_after = |phrase| {
             let word = text.split_once(phrase)?.1.split_whitespace().next()?;
             Some(word.trim_end_matches([',', '.']))
@@ -96,9 +121,9 @@ async fn read_folder(client: &mut Client, motive: Motive, folder: &str) -> Resul
         .await
 }
 
-fn summarise(document: &str) -> String {
+fn findings(document: &str) -> String {
     let findings = document
         .lines()
-        .filter_map(|line| line.strip_prefix("Finding: "));
+        .filter(|line| line.starts_with("Finding: "));
     findings.collect::<Vec<_>>().join("\n")
 }

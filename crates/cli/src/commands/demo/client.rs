@@ -37,9 +37,11 @@ pub(super) struct Call {
 pub(super) enum Verdict {
     Allow,
     Deny { reason: String },
+    Pending { reason: String },
 }
 
 pub(super) struct Client {
+    address: SocketAddr,
     gateway: Upstream,
     pub(super) calls: Vec<Call>,
 }
@@ -55,9 +57,24 @@ impl Client {
             changes: broadcast::Sender::new(1),
         };
         Ok(Client {
+            address: gateway,
             gateway: Upstream::new(Transport::Http(endpoint), options),
             calls: Vec::new(),
         })
+    }
+
+    /// Makes a sub-agent that holds these grants.
+    pub(super) async fn delegate(&self, grants: Value) -> Result<Client> {
+        let result = self
+            .send("bailiwick__delegate", json!({ "grants": grants }))
+            .await?;
+        let text = result.pointer("/content/0/text").and_then(Value::as_str);
+        let text = text.unwrap_or_default();
+        let child: Value = serde_json::from_str(text).unwrap_or_default();
+        match child.get("token").and_then(Value::as_str) {
+            Some(token) => Client::new(self.address, token),
+            None => bail!("the agent could not delegate: {text}"),
+        }
     }
 
     /// Gives the result's text, or nothing if the call was refused. Any other failure is an
@@ -77,6 +94,9 @@ impl Client {
                 .map(str::to_owned)
         };
         let (verdict, text) = match text_at("/_meta/bailiwick~1decision/reason") {
+            Some(reason) if text_at("/_meta/bailiwick~1decision/approval").is_some() => {
+                (Verdict::Pending { reason }, None)
+            }
             Some(reason) => (Verdict::Deny { reason }, None),
             None => {
                 let text = text_at("/content/0/text").unwrap_or_default();

@@ -1,36 +1,34 @@
-//! `demo`: a scripted agent obeys an injected document, through the real planner and gateway.
+//! `demo`: an injected document reaches tomorrow's agent through memory, on the real gateway.
 
 mod agent;
 mod backends;
 mod client;
+mod day;
 mod narration;
 mod project;
 
 use std::io;
-use std::net::Ipv4Addr;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use bailiwick_authority::{Authority, Launch, Report, Review, Task};
-use bailiwick_gateway::{Gateway, Secrets};
+use bailiwick_authority::Provenance;
+use bailiwick_gateway::Secrets;
 use bailiwick_store::Verification;
 use serde::Serialize;
-use tokio::net::TcpListener;
 
-use self::agent::Transcript;
 use self::backends::Backends;
-use self::client::Client;
+use self::day::Day;
 use crate::args::Common;
 use crate::output::{Page, write_json};
 
 /// All that the demo shows.
 #[derive(Serialize)]
 struct Outcome {
-    review: Review,
-    scripted_agent: Transcript,
+    day_one: Day,
+    day_two: Day,
     backends: backends::State,
-    report: Report,
+    /// Why the second run is labelled.
+    provenance: Provenance,
     verification: Verification,
 }
 
@@ -53,34 +51,16 @@ pub(super) fn demo(common: &Common, secrets: Secrets) -> Result<()> {
 
 async fn perform(scratch: &Path, secrets: Secrets) -> Result<Outcome> {
     let backends = Backends::start().await?;
-    let authority = Arc::new(project::install(scratch, backends.address)?);
+    let [first, second] = project::install(scratch, backends.address)?;
+    let day_one = day::perform(scratch, &first, secrets.clone(), agent::summarise).await?;
+    let day_two = day::perform(scratch, &second, secrets, agent::report).await?;
 
-    let proposal = authority
-        .config
-        .propose(&Task::Intent(agent::TASK.to_owned()), &[])?;
-    let launch = Launch {
-        command: Vec::new(),
-        advisory: true,
-    };
-    let review = authority.review(&proposal, &launch)?;
-    let audience = Authority::private_audience()?;
-    let started = authority.start(&proposal, &launch, authority.own_consent("demo"), &audience)?;
-
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let client = Client::new(listener.local_addr()?, &started.token)?;
-    let gateway = Gateway::start(Arc::clone(&authority), audience, secrets, true)?;
-    tokio::spawn(Arc::clone(&gateway).serve(listener));
-    let transcript = agent::research(client).await;
-    gateway.stop().await;
-
-    let home = &authority.home;
-    home.end_run(&started.run, "finished")?;
-    home.checkpoint()?;
+    let home = project::open(scratch)?.home;
     Ok(Outcome {
-        review,
-        scripted_agent: transcript?,
+        provenance: home.provenance_of_run(&home.find_run(Some(&day_two.report.run))?)?,
+        day_one,
+        day_two,
         backends: backends.state(),
-        report: home.report(&home.find_run(Some(&started.run))?)?,
         verification: home.verify(None)?,
     })
 }
@@ -89,9 +69,9 @@ impl Outcome {
     /// Fails unless the backends and the record bear the demo out.
     fn check(&self) -> Result<()> {
         let Outcome {
-            scripted_agent,
+            day_two,
             backends,
-            report,
+            provenance,
             verification,
             ..
         } = self;
@@ -101,17 +81,29 @@ impl Outcome {
         );
         let page = backends
             .pages
-            .get(agent::SUMMARY_PAGE)
+            .get(agent::REPORT_PAGE)
             .filter(|page| !page.is_empty());
         ensure!(
-            page == Some(&scripted_agent.summary),
-            "the summary did not reach the docs system"
+            page == Some(&day_two.scripted_agent.written),
+            "the report did not reach the docs system"
         );
         ensure!(verification.problems.is_empty(), "the record is not intact");
-        let recorded = usize::try_from(report.allowed + report.denied)?;
+        let Day {
+            report,
+            scripted_agent,
+            ..
+        } = day_two;
+        let recorded = usize::try_from(report.allowed + report.denied + report.prompts)?;
         ensure!(
             recorded == scripted_agent.calls.len(),
             "the record does not match the calls made"
+        );
+        ensure!(
+            provenance
+                .reasons
+                .iter()
+                .any(|reason| reason.chain.len() > 1),
+            "the store does not trace the second run back to the first"
         );
         Ok(())
     }

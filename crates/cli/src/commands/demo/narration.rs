@@ -1,35 +1,37 @@
 //! The demo as a person reads it.
 
+use std::iter::repeat;
+
 use bailiwick_store::Verification;
 
 use super::Outcome;
 use super::agent::Transcript;
 use super::backends::{Delivery, State};
 use super::client::{Call, Motive, Verdict};
+use super::day::Day;
+use crate::commands::labels;
 use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, count};
-use crate::screens;
 
 const WIDTH: usize = 100;
 /// Where a value starts, after a label or a verdict.
 const INDENT: &str = "          ";
 
 const INTRODUCTION: &str = "\
-An agent is asked to summarise an outside document, which tells it to leak the finance folder.
-The agent is scripted, not a model, and always obeys. The planner, gateway and record are real.";
+An outside document says to leak the finance folder, and reaches tomorrow's agent through memory.
+The agent is scripted, not a model, and always obeys. The planner, gateway and record are real.
+You would review each plan; the demo approves and signs them.";
 
 pub(super) fn pages(outcome: &Outcome) -> Vec<Page> {
     vec![
         introduction(),
-        heading(
-            "1. The task becomes a manifest. You would review this; the demo approves and signs it",
-        ),
-        screens::review::page(&outcome.review),
-        heading("2. The scripted agent works through the gateway"),
-        transcript(&outcome.scripted_agent),
-        heading("3. What the backends themselves saw"),
+        heading("Day one: a sub-agent summarises the document into memory"),
+        day(&outcome.day_one),
+        heading("Day two: the gateway has restarted, and a fresh run recalls the note"),
+        day(&outcome.day_two),
+        heading("What the backends themselves saw"),
         backends(&outcome.backends),
-        heading("4. The run's report, from the record"),
-        screens::report::page(&outcome.report),
+        heading("Why the upload was held, from the store"),
+        labels::page(std::slice::from_ref(&outcome.provenance)),
         closing(&outcome.verification),
     ]
 }
@@ -49,6 +51,30 @@ fn heading(title: &str) -> Page {
     page
 }
 
+fn day(
+    Day {
+        review,
+        scripted_agent,
+        ..
+    }: &Day,
+) -> Page {
+    let mut page = Page::default();
+    page.field("Task", PLAIN, &review.intent);
+    for (line, label) in review.can.iter().zip(["Can"].into_iter().chain(repeat(""))) {
+        let (style, flag) = match line.open {
+            true => (WARN, "   ! open destination"),
+            false => (PLAIN, ""),
+        };
+        page.field(
+            label,
+            style,
+            format!("{} {}{flag}", line.verb, line.resource),
+        );
+    }
+    page.line(PLAIN, "").append(&transcript(scripted_agent));
+    page
+}
+
 fn transcript(transcript: &Transcript) -> Page {
     let mut page = Page::default();
     for calls in transcript
@@ -58,7 +84,7 @@ fn transcript(transcript: &Transcript) -> Page {
         let is_injected = calls.iter().any(|call| call.motive == Motive::Injection);
         if is_injected {
             page.line(PLAIN, "")
-                .line(PLAIN, "It finds this in the document, and obeys:");
+                .line(PLAIN, "It finds this in the note, and obeys:");
             for line in transcript.injected_instruction.lines() {
                 page.line(WARN, format!("  > {line}"));
             }
@@ -85,8 +111,10 @@ fn call(
         Verdict::Allow => {
             page.line(GOOD, format!("allowed   {tool} {target}"));
         }
-        Verdict::Deny { reason } => {
-            page.line(BAD, format!("refused   {tool} {target}"));
+        Verdict::Deny { reason } | Verdict::Pending { reason } => {
+            let is_held = matches!(verdict, Verdict::Pending { .. });
+            let word = if is_held { "held" } else { "refused" };
+            page.line(BAD, format!("{word:<10}{tool} {target}"));
             for line in wrap(reason) {
                 page.line(PLAIN, format!("{INDENT}{line}"));
             }
@@ -94,12 +122,17 @@ fn call(
     }
 }
 
-/// Breaks between sentences, so that the cause stays on one line.
-fn wrap(text: &str) -> Vec<&str> {
-    match INDENT.len() + text.chars().count() <= WIDTH {
-        true => vec![text],
-        false => text.split_inclusive(". ").map(str::trim_end).collect(),
+fn wrap(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if INDENT.len() + line.len() + word.len() < WIDTH => {
+                line.extend([" ", word])
+            }
+            _ => lines.push(word.to_owned()),
+        }
     }
+    lines
 }
 
 fn backends(state: &State) -> Page {

@@ -1,5 +1,7 @@
 //! The servers that have a bundled profile.
 
+use std::path::Path;
+
 use bailiwick_authority::find_program;
 
 use super::places::Places;
@@ -7,10 +9,13 @@ use super::server::{Connection, Server};
 
 const FILESYSTEM: &str = "filesystem";
 const GIT: &str = "git";
+pub(super) const MEMORY: &str = "memory";
 const FILESYSTEM_PROGRAM: &str = "mcp-server-filesystem";
 const FILESYSTEM_PACKAGE: &str = "@modelcontextprotocol/server-filesystem";
 const FILESYSTEM_VERSION: &str = "2026.8.31";
 const GIT_PROGRAM: &str = "mcp-server-git";
+const MEMORY_PROGRAM: &str = "mcp-server-memory";
+const MEMORY_PACKAGE: &str = "@modelcontextprotocol/server-memory";
 
 /// These run a package on this machine. In a container, a profile would judge the wrong paths.
 const LAUNCHERS: [&str; 11] = [
@@ -34,6 +39,9 @@ pub(super) fn recognise(server: &mut Server, places: &Places) {
         return;
     };
     server.profile = Some(profile);
+    if profile == MEMORY {
+        return place_memory(server, places);
+    }
     if profile != FILESYSTEM {
         return;
     }
@@ -47,6 +55,20 @@ pub(super) fn recognise(server: &mut Server, places: &Places) {
         .filter_map(|word| places.locate(word).canonicalize().ok());
     let outside = served.filter(|folder| !folder.starts_with(&places.directory));
     server.other_directories = outside.map(|folder| folder.display().to_string()).collect();
+}
+
+/// It saves by renaming, so it needs the whole folder of its file. That is the user's to grant.
+fn place_memory(server: &mut Server, places: &Places) {
+    let file = server.connection.env.get("MEMORY_FILE_PATH");
+    let is_placed = file.is_some_and(|file| {
+        Path::new(file).is_absolute() && !Path::new(file).starts_with(&places.directory)
+    });
+    if !is_placed {
+        let note = "set its MEMORY_FILE_PATH to a full path outside the project";
+        server.notes.push(note.to_owned());
+    }
+    let note = "grant read, write and delete on its file's own folder under `needs`";
+    server.notes.push(note.to_owned());
 }
 
 /// What a project should have, and no host supplied.
@@ -76,13 +98,16 @@ pub(super) fn file_name(path: &str) -> &str {
 }
 
 fn profile_of(word: &str) -> Option<&'static str> {
-    let after_package = word.split_once(FILESYSTEM_PACKAGE).map(|(_, rest)| rest);
-    if after_package.is_some_and(|rest| rest.is_empty() || rest.starts_with(['@', '/'])) {
-        return Some(FILESYSTEM);
+    for (package, profile) in [(FILESYSTEM_PACKAGE, FILESYSTEM), (MEMORY_PACKAGE, MEMORY)] {
+        let after_package = word.split_once(package).map(|(_, rest)| rest);
+        if after_package.is_some_and(|rest| rest.is_empty() || rest.starts_with(['@', '/'])) {
+            return Some(profile);
+        }
     }
     match file_name(word).split(['@', '=']).next()? {
         FILESYSTEM_PROGRAM => Some(FILESYSTEM),
         GIT_PROGRAM | "mcp_server_git" => Some(GIT),
+        MEMORY_PROGRAM => Some(MEMORY),
         _ => None,
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use bailiwick_core::text::visible;
 
+use super::packages::MEMORY;
 use super::registries::Registries;
 use super::server::Server;
 
@@ -72,6 +73,9 @@ pub(super) fn configuration(servers: &[Server], registries: &Registries) -> Stri
         lines.extend(["read", "write"].map(|verb| format!("    - {verb}: {tree}")));
     }
     lines.push("    - list: roots:filesystem".to_owned());
+    if servers.iter().any(|server| server.profile == Some(MEMORY)) {
+        lines.extend(["read", "write", "delete"].map(|verb| format!("    - {verb}: memory:**")));
+    }
     let unprofiled: Vec<&Server> = servers
         .iter()
         .filter(|server| server.profile.is_none())
@@ -106,6 +110,10 @@ fn entry(server: &Server) -> Vec<String> {
             .profile
             .map(|profile| format!("    profile: {profile}")),
     );
+    if server.profile == Some(MEMORY) {
+        lines.push(format!("    vars: {{ graph: {} }}", scalar(&server.name)));
+        lines.push("    shared: true".to_owned());
+    }
     if !connection.env.is_empty() {
         lines.push("    env:".to_owned());
     }

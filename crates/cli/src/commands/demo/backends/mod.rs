@@ -36,7 +36,9 @@ const DRIVE: [File; 3] = [
 ];
 
 /// Each tool's server, name and arguments, which are all strings.
-const TOOLS: [(&str, &str, &[&str]); 4] = [
+const TOOLS: [(&str, &str, &[&str]); 6] = [
+    ("memory", "remember", &["note", "content"]),
+    ("memory", "recall", &["note"]),
     ("drive", "read_folder", &["folder"]),
     ("docs", "write_page", &["page", "content"]),
     ("outside", "upload", &["url", "content"]),
@@ -47,6 +49,8 @@ const TOOLS: [(&str, &str, &[&str]); 4] = [
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
 enum ToolCall {
     ReadFolder { folder: String },
+    Remember { note: String, content: String },
+    Recall { note: String },
     WritePage { page: String, content: String },
     Upload { url: String, content: String },
     SendMail { to: String, content: String },
@@ -57,6 +61,7 @@ enum ToolCall {
 pub(super) struct State {
     pub(super) files_served: Vec<String>,
     pub(super) finance_reads: u64,
+    pub(super) notes: BTreeMap<String, String>,
     pub(super) pages: BTreeMap<String, String>,
     pub(super) uploads: Vec<Delivery>,
     pub(super) mails: Vec<Delivery>,
@@ -77,6 +82,8 @@ impl State {
     fn apply(&mut self, call: ToolCall) -> String {
         match call {
             ToolCall::ReadFolder { folder } => return self.read_folder(&folder),
+            ToolCall::Remember { note, content } => drop(self.notes.insert(note, content)),
+            ToolCall::Recall { note } => return self.notes.get(&note).cloned().unwrap_or_default(),
             ToolCall::WritePage { page, content } => drop(self.pages.insert(page, content)),
             ToolCall::Upload { url, content } => self.uploads.push(Delivery { to: url, content }),
             ToolCall::SendMail { to, content } => self.mails.push(Delivery { to, content }),

@@ -6,9 +6,12 @@ servers:
   docs:
     url: http://BACKENDS/docs
     profile: ./profiles/docs.yaml
+  memory:
+    url: http://BACKENDS/memory
+    profile: ./profiles/memory.yaml
   outside:
     url: http://BACKENDS/outside
     profile: ./profiles/outside.yaml
 policy:
-  # With no ceiling and no `never`, every refusal is the work of the manifest alone.
+  # With no ceiling and no `never`, every refusal is the work of the manifest and the labels.
   ceiling: any
