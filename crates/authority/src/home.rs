@@ -58,6 +58,18 @@ impl Home {
             directory,
         })
     }
+
+    /// What opens the console and its API. It is made on first use, for its owner alone to read.
+    pub fn operator_key(&self) -> Result<String, Error> {
+        let bytes = seed(&self.directory, "operator-key.v1").and_then(|bytes| match bytes.len() {
+            32 => Ok(bytes),
+            _ => Err(io::Error::other("operator-key.v1 is damaged; delete it")),
+        });
+        bytes.map(hex::encode).map_err(|cause| Error::Home {
+            directory: self.directory.clone(),
+            cause,
+        })
+    }
 }
 
 fn make_private(directory: &Path) -> io::Result<()> {

@@ -13,6 +13,7 @@ mod gateway;
 mod halting;
 mod http;
 mod launch;
+mod leaks;
 mod mcp;
 mod mediate;
 mod receipt;
@@ -22,5 +23,6 @@ mod secrets;
 
 pub use environment::inherited_environment;
 pub use gateway::Gateway;
+pub use self::http::Pages;
 pub use launch::Agent;
 pub use secrets::Secrets;

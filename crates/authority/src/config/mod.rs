@@ -3,6 +3,7 @@
 mod credential;
 mod host;
 mod labels;
+mod notify;
 mod policy;
 mod server;
 
@@ -19,6 +20,7 @@ use serde::Deserialize;
 pub use credential::{Credential, MissingCredential, Secret};
 pub use host::HostConfig;
 pub(crate) use host::model_grants;
+pub use notify::{Notify, Webhook, WebhookTarget};
 pub(crate) use policy::Auto;
 pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_server_name};
 
@@ -35,6 +37,7 @@ struct WrittenConfig {
     hosts: BTreeMap<String, host::WrittenHost>,
     bundles: BTreeMap<String, Vec<Grant<Template>>>,
     policy: policy::WrittenPolicy,
+    notify: notify::WrittenNotify,
     labels: labels::WrittenLabels,
 }
 
@@ -50,6 +53,7 @@ pub struct Config {
     pub servers: BTreeMap<String, ServerConfig>,
     pub hosts: BTreeMap<String, HostConfig>,
     pub policy: Arc<Policy>,
+    pub notify: Notify,
     pub(crate) auto: Auto,
     pub(crate) auto_expand: bailiwick_core::Rules,
     /// How long a request waits for a person, and then to be used.
@@ -115,6 +119,7 @@ impl Config {
             loader.auto(&written.policy)?,
         );
         let auto_expand = loader.auto_expand(&written.policy)?;
+        let notify = loader.notify(written.notify)?;
         let mut forbidden = loader.never(&written.policy)?;
         forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
         for path in &loader.secret_files {
@@ -161,6 +166,7 @@ impl Config {
             servers,
             hosts,
             policy,
+            notify,
             auto,
             auto_expand,
             approval_ttl: written.policy.approval_ttl,

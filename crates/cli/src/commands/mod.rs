@@ -2,6 +2,7 @@
 
 mod approvals;
 mod consent;
+mod console;
 mod demo;
 mod disable;
 mod doctor;
@@ -30,6 +31,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         Command::Plan(task) => consent::plan(common, &task),
         Command::Serve(args) => serve::serve(common, &args, secrets),
         Command::Start(args) => serve::start(common, &args),
+        Command::Console { key } => console::console(common, key),
         Command::Approvals { id, all } => approvals::list(common, id.as_deref(), all),
         Command::Approve {
             answer,

@@ -1,14 +1,17 @@
 //! `run`: one agent, under one manifest, behind a gateway that ends with it.
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use bailiwick_authority::{Authority, Footprint, Launch, Started};
+use bailiwick_console::{Announcer, Console};
 use bailiwick_gateway::{Gateway, Secrets, inherited_environment};
 use bailiwick_sandbox::{Attached, Program, Signal};
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::consent::authorize;
@@ -27,6 +30,7 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
     let mut held = authority
         .config
         .credentials()
+        .chain(authority.config.notify.credentials())
         .filter_map(|credential| credential.source_variable());
     if let Some(name) = held.find(|name| args.env.iter().any(|passed| passed == name)) {
         bail!("{name} is a credential that the gateway holds, so it is not passed to the agent");
@@ -44,14 +48,25 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
     let started = authorize(&authority, &args.start, &launch, &audience)?;
     let launched = bailiwick_authority::now();
     let status = super::runtime(1)?.block_on(async {
+        let mut announcer = Announcer::new(Arc::clone(&authority))?;
         let gateway = Gateway::start(
             Arc::clone(&authority),
             started.audience.clone(),
             secrets,
             !args.no_sandbox,
         )?;
-        let status = supervise(&gateway, &started, args).await;
+        // On the host's loopback, which is not the sandbox's.
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let console = Console::new(Arc::clone(&authority), listener.local_addr()?, None)?;
+        let _listing = console
+            .address
+            .publish(&authority.home, Some(started.expires))?;
+        let serving = tokio::spawn(gateway.serve_pages(listener, super::console::pages(console)));
+        let supervising = supervise(&gateway, &started, args);
+        let status = announcer.during(gateway.requests(), supervising).await;
+        serving.abort();
         gateway.stop().await;
+        announcer.finish().await;
         status
     });
     let reason = match &status {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bailiwick_authority::{Authority, Launch};
+use bailiwick_console::{Announcer, Console};
 use bailiwick_gateway::{Gateway, Secrets};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -42,17 +43,26 @@ pub(super) fn serve(common: &Common, args: &ServeArgs, secrets: Secrets) -> Resu
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
         );
+        let (address, public) = (listener.local_addr()?, args.console_url.clone());
+        let console = Console::new(Arc::clone(&authority), address, public)?;
+        let _listing = console.address.publish(&authority.home, None)?;
+        let mut announcer = Announcer::new(Arc::clone(&authority))?;
+        let serving =
+            Arc::clone(&gateway).serve_with(listener, Some(super::console::pages(console)));
         authority.announce(&url)?;
         show(common.json, &json!({ "mcp_url": url }), |_| {
-            sentence(format!("Serving MCP at {url}"))
+            sentence(format!(
+                "Serving MCP at {url} (`bailiwick console` prints a link to the console)"
+            ))
         })?;
         tokio::select! {
-            never = Arc::clone(&gateway).serve(listener) => match never {},
+            never = announcer.during(gateway.requests(), serving) => match never {},
             () = checkpoint_regularly(&authority) => {}
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
         gateway.stop().await;
+        announcer.finish().await;
         anyhow::Ok(authority.withdraw(&url)?)
     })?;
     Ok(authority.home.checkpoint()?)
@@ -71,7 +81,7 @@ async fn checkpoint_regularly(authority: &Arc<Authority>) {
 }
 
 pub(super) fn start(common: &Common, args: &StartArgs) -> Result<()> {
-    let authority = super::authority(common)?;
+    let authority = Arc::new(super::authority(common)?);
     let url = authority.announced()?.filter(|url| is_listening(url)).context(
         "no gateway is serving this configuration as it now is; start, or restart, `bailiwick serve`",
     )?;

@@ -20,7 +20,7 @@ impl Listeners {
             .extend(listener.local_addr().map(|at| (at, true)));
     }
 
-    pub(super) fn add_proxy(&self, listener: &TcpListener) {
+    pub(crate) fn add_other(&self, listener: &TcpListener) {
         self.0
             .write()
             .extend(listener.local_addr().map(|at| (at, false)));

@@ -17,6 +17,7 @@ mod masking;
 mod onward;
 mod prompts;
 mod replies;
+mod screening;
 mod session;
 mod target;
 mod tunnel;
@@ -46,7 +47,7 @@ use crate::run::Run;
 const MAX_CONNECTIONS: usize = 256;
 
 /// A request's body: streamed, or read whole to be shown to a person.
-type Payload = http_body_util::Either<hyper::body::Incoming, http_body_util::Full<bytes::Bytes>>;
+type Payload = http_body_util::Either<screening::Screened, http_body_util::Full<bytes::Bytes>>;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
@@ -122,7 +123,7 @@ impl Egress {
         let Some((gateway, run)) = self.gateway.upgrade().zip(self.run.upgrade()) else {
             return;
         };
-        gateway.proxies.listeners.add_proxy(&listener);
+        gateway.proxies.listeners.add_other(&listener);
         let proxy = Arc::new(Proxy {
             front: Front::new(Arc::clone(&gateway)),
             egress: self,

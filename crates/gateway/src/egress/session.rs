@@ -128,7 +128,7 @@ impl Proxy {
         match target {
             // Answered here, so that the run's token goes nowhere.
             Ok(to) if matches!(self.client, Client::Agent) && listeners.is_endpoint(&to.site) => {
-                let Ok(response) = Box::pin(crate::http::route(&self.front, request)).await;
+                let Ok(response) = Box::pin(crate::http::route(&self.front, None, request)).await;
                 response
             }
             Ok(target) => self.forward(target, request, session).await,
