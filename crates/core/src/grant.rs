@@ -31,6 +31,8 @@ pub struct Limits {
     pub confirm: bool,
     /// Text that it sends may link to any host.
     pub links: bool,
+    /// What it sends may hold secrets in well-known formats.
+    pub secrets: bool,
     /// Its hosts may be at loopback, private and link-local addresses.
     pub private: bool,
     /// A confined agent may read its confidential files itself, and so starts with their classes.
@@ -69,6 +71,7 @@ impl Limits {
             .chain(bounds)
             .chain(budget)
             .chain(links)
+            .chain(self.secrets.then(|| "may send secrets".to_owned()))
             .chain(private)
             .chain(
                 self.direct
@@ -117,6 +120,7 @@ impl<R: Serialize> Serialize for Grant<R> {
             budget,
             confirm,
             links,
+            secrets,
             private,
             direct,
         } = &self.limits;
@@ -137,6 +141,7 @@ impl<R: Serialize> Serialize for Grant<R> {
         for (flag, _) in [
             ("confirm", confirm),
             ("links", links),
+            ("secrets", secrets),
             ("private", private),
             ("direct", direct),
         ]
@@ -152,12 +157,13 @@ impl<R: Serialize> Serialize for Grant<R> {
     }
 }
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
     "where",
     "max_calls",
     "budget",
     "confirm",
     "links",
+    "secrets",
     "private",
     "direct",
     "from",
@@ -187,6 +193,7 @@ impl<'de, R: Deserialize<'de>> Visitor<'de> for GrantVisitor<R> {
                 "budget" => limits.budget = filled(&key, map.next_value()?)?,
                 "confirm" => limits.confirm = map.next_value()?,
                 "links" => limits.links = map.next_value()?,
+                "secrets" => limits.secrets = map.next_value()?,
                 "direct" => limits.direct = map.next_value()?,
                 "private" => limits.private = map.next_value()?,
                 "from" => from = Some(map.next_value()?),

@@ -171,7 +171,9 @@ fn route(
         .as_ref()
         .map(|credential| credential.fetch())
         .transpose()?;
-    secret.iter().for_each(|secret| secrets.add(secret));
+    secret
+        .iter()
+        .for_each(|secret| secrets.add(secret, Some(&entry.server.name)));
     let credential = entry.credential.as_ref().zip(secret);
     Ok(match &entry.transport {
         Transport::Stdio { command, env } => {

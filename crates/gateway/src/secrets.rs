@@ -11,6 +11,8 @@ use memchr::memmem::Finder;
 use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::leaks::Detector;
+
 const MARK: &str = "[redacted]";
 /// Anything shorter is no secret, and would match by chance.
 const SHORTEST: usize = 8;
@@ -22,11 +24,24 @@ const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
 
 /// Every credential that this process has fetched.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<RwLock<Vec<Finder<'static>>>>);
+pub struct Secrets {
+    forms: Arc<RwLock<Vec<Finder<'static>>>>,
+    detector: Arc<RwLock<Arc<Detector>>>,
+}
 
 impl Secrets {
-    pub(crate) fn add(&self, secret: &Secret) {
-        self.add_text(secret.expose());
+    /// `holder` is the server that is handed the secret, and so may send it to its needs.
+    pub(crate) fn add(&self, secret: &Secret, holder: Option<&str>) {
+        let plain = secret.expose();
+        self.add_text(plain);
+        if plain.len() >= SHORTEST {
+            let mut detector = self.detector.write();
+            *detector = Arc::new(detector.with(plain, holder));
+        }
+    }
+
+    pub(crate) fn detector(&self) -> Arc<Detector> {
+        Arc::clone(&self.detector.read())
     }
 
     /// Adds a secret, and gives the header that carries it.
@@ -35,7 +50,7 @@ impl Secrets {
         credential: &Credential,
         secret: &Secret,
     ) -> io::Result<(HeaderName, HeaderValue)> {
-        self.add(secret);
+        self.add(secret, None);
         let (name, value) = credential.header(secret);
         let unfit = |_| io::Error::other(format!("its credential, {credential}, is not one line"));
         let mut value = HeaderValue::try_from(value).map_err(unfit)?;
@@ -46,7 +61,7 @@ impl Secrets {
     fn add_text(&self, plain: &str) {
         let in_url = utf8_percent_encode(plain, ESCAPED_IN_URLS).to_string();
         let in_json = serde_json::Value::from(plain).to_string();
-        let mut held = self.0.write();
+        let mut held = self.forms.write();
         for form in [plain, in_json.trim_matches('"'), &in_url] {
             if form.len() >= SHORTEST && !held.iter().any(|known| known.needle() == form.as_bytes())
             {
@@ -88,7 +103,7 @@ impl Secrets {
                     .is_some_and(|end| secret.starts_with(end))
             })
         };
-        let earliest = self.0.read().iter().filter_map(from).min();
+        let earliest = self.forms.read().iter().filter_map(from).min();
         earliest.unwrap_or(bytes.len())
     }
 
@@ -98,7 +113,7 @@ impl Secrets {
 
     fn replaced(&self, bytes: &[u8], mark: impl Fn(&mut Vec<u8>, usize)) -> Option<Vec<u8>> {
         let mut cleaned: Option<Vec<u8>> = None;
-        for secret in self.0.read().iter() {
+        for secret in self.forms.read().iter() {
             let mut rest = cleaned.as_deref().unwrap_or(bytes);
             let mut out = Vec::new();
             while let Some((before, found)) =

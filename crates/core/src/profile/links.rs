@@ -2,15 +2,21 @@
 
 use std::collections::BTreeSet;
 
-/// Endings that make a bare name a host rather than a file, such as `example.com`.
-const BARE_ENDINGS: &str = "com net org edu gov info biz io ai app dev co me xyz top site online \
-    link click cloud example test uk de fr nl eu us ca au jp br in ru cn ly tk";
+use super::bare_hosts::looks_like_host;
+use super::rendered::rendered;
 
 /// Bounds the work for each link. A longer one counts as a host that no run names.
 const LONGEST_AUTHORITY: usize = 300;
 
 /// The canonical hosts that `text` links to. A host that cannot be read is kept as written.
 pub(super) fn linked_hosts(text: &str, hosts: &mut BTreeSet<String>) {
+    add_written(text, hosts);
+    if let Some(shown) = rendered(text) {
+        add_written(&shown, hosts);
+    }
+}
+
+fn add_written(text: &str, hosts: &mut BTreeSet<String>) {
     let mut add = |host: &str| {
         let host = host.trim_end_matches(['.', ',', ';', '!', ':', '*', '_']);
         let name = host
@@ -76,22 +82,6 @@ fn host_at(text: &str) -> Option<String> {
         true => Some(format!("{user}{host}")).filter(|name| !name.is_empty()),
         false => Some("…".to_owned()),
     }
-}
-
-fn looks_like_host(name: &str, has_path: bool) -> bool {
-    let Some((_, ending)) = name.rsplit_once('.') else {
-        return false;
-    };
-    let is_word = ending.len() > 1 && ending.chars().all(char::is_alphabetic);
-    let is_known = || {
-        BARE_ENDINGS
-            .split(' ')
-            .any(|known| known.eq_ignore_ascii_case(ending))
-    };
-    let is_web = name
-        .get(..4)
-        .is_some_and(|start| start.eq_ignore_ascii_case("www."));
-    !name.contains('@') && is_word && (has_path || is_web || is_known())
 }
 
 #[cfg(test)]

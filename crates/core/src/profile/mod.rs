@@ -1,7 +1,9 @@
 //! Profiles: what a server's tools do, as its operator states it.
 
 mod effect_rule;
+mod bare_hosts;
 mod links;
+mod rendered;
 mod lower;
 mod probe;
 

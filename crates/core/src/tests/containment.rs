@@ -17,6 +17,7 @@ fn containment_counts_limits() {
         pay: x:*, {pay: x:a, confirm: true}   ⊇ pay: x:b
         pay: x:*, {pay: x:a, confirm: true}   ⊉ pay: x:*
         pay: x:a                              ⊉ {pay: x:a, links: true}
+        pay: x:a                              ⊉ {pay: x:a, secrets: true}
         read: http://**/**                    ⊉ {read: 'http://a.test/', private: true}
         read: http://**/**                    ⊉ read: http://10.0.0.1/
         {read: 'http://**/**', private: true} ⊇ read: http://10.0.0.1/

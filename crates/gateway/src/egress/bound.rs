@@ -54,7 +54,7 @@ pub(super) struct Bound {
     pub(super) target: Target,
     pub(super) content: String,
     head: Parts,
-    body: Bytes,
+    pub(super) body: Bytes,
 }
 
 #[derive(Serialize)]

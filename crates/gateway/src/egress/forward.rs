@@ -19,6 +19,7 @@ use super::dial::Destination;
 use super::masking::{self, Masked};
 use super::onward::OnwardProxy;
 use super::replies::{self, Failure};
+use super::screening::streamed;
 use super::session::{Sequel, Session};
 use super::target::Target;
 use super::{Client, Payload, Proxy, headers};
@@ -35,10 +36,18 @@ impl Proxy {
         request: Request<Incoming>,
         session: &Session,
     ) -> Response<Body> {
+        let headers = request.headers();
+        let searched = self.search(&target, |screen, call| {
+            self.check_head(screen, call, &target, headers)
+        });
+        if let Err(refusal) = searched.await {
+            replies::discard(request).await;
+            return self.tell(&refusal);
+        }
         let refusal = match self.clear(&target, &Unread).await {
             Ok(cleared) => {
                 return self
-                    .carry_out(cleared, &target, request.map(Payload::Left), session)
+                    .carry_out(cleared, &target, request.map(streamed), session)
                     .await;
             }
             Err(refusal) => refusal,
@@ -62,11 +71,22 @@ impl Proxy {
         &self,
         cleared: Cleared<'_>,
         target: &Target,
-        request: Request<Payload>,
+        mut request: Request<Payload>,
         session: &Session,
     ) -> Response<Body> {
         let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
-        let (status, response) = match self.exchange(&cleared, target, request, session).await {
+        let cut = self.watch(&mut request, cleared.permit().call());
+        let exchanged = self.exchange(&cleared, target, request, session).await;
+        if let Some(refusal) = cut.as_ref().and_then(|cut| cut.get()) {
+            let call = Some(cleared.permit().call());
+            let refusal = gateway
+                .refuse(&self.run, &subject, call, refusal.clone())
+                .await;
+            // The head and the start of the body may have gone.
+            cleared.settle(Status::Unknown, None);
+            return self.tell(&refusal);
+        }
+        let (status, response) = match exchanged {
             Ok(response) if response.status().as_u16() < 400 => (Status::Succeeded, response),
             Ok(response) => (Status::Failed, response),
             Err(Failure::Refused(refusal)) => {
@@ -172,10 +192,7 @@ impl Proxy {
         }
         let host = HeaderValue::try_from(site.authority()).map_err(io::Error::other)?;
         headers.insert(HOST, host);
-        let holds_run_token = |value: &HeaderValue| {
-            let token = value.to_str().ok().and_then(|text| text.rsplit(' ').next());
-            token.is_some_and(|token| self.gateway.knows_token(token))
-        };
+        let holds_run_token = |value: &HeaderValue| self.holds_run_token(value);
         if headers.get_all(AUTHORIZATION).iter().any(holds_run_token) {
             headers.remove(AUTHORIZATION);
         }

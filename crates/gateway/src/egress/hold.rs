@@ -11,9 +11,10 @@ use tokio::time::Instant;
 
 use super::bound::{Bound, Unread};
 use super::prompts::{InTurn, waiting};
+use super::screening::streamed;
 use super::session::Session;
 use super::target::Target;
-use super::{Payload, Proxy, replies};
+use super::{Proxy, replies};
 use crate::refusal::Refusal;
 
 /// Shorter than the 30 seconds after which cargo gives up on a silent connection.
@@ -46,7 +47,7 @@ impl Proxy {
             refusal = match self.clear(&target, &Unread).await {
                 Ok(cleared) => {
                     return self
-                        .carry_out(cleared, &target, request.map(Payload::Left), session)
+                        .carry_out(cleared, &target, request.map(streamed), session)
                         .await;
                 }
                 Err(refusal) => refusal,
@@ -74,6 +75,8 @@ impl Proxy {
             Ok(bound) => Arc::new(bound),
             Err(refusal) => return Err(self.record(target, refusal).await),
         };
+        self.search(target, |screen, _| screen.check(&bound.body))
+            .await?;
         loop {
             // In a task, so that an approved request runs to its end if its client hangs up.
             let attempt =

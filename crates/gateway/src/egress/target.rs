@@ -14,7 +14,7 @@ pub(super) struct Target {
     pub(super) site: Site,
     pub(super) method: Method,
     pub(super) opens_websocket: bool,
-    url: String,
+    pub(super) url: String,
     has_body: bool,
     overrides: Vec<String>,
 }

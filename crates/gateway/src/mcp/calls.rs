@@ -69,14 +69,17 @@ impl Visit<'_> {
         let call = entry
             .server
             .lower_tool(&tool.name, arguments, defaults, &Disk, vocabulary);
-        Errand {
+        let schema = tool.output.as_ref();
+        self.require_usable(&subject, schema).await?;
+        let reply = Errand {
             visit: self,
             entry,
             tool: entry.server.profile.tools.get(&tool.name),
             arguments,
         }
         .relay(&subject, call, request)
-        .await
+        .await?;
+        self.as_promised(&subject, schema, reply).await
     }
 
     pub(super) async fn get_prompt(&self, request: Request<'_>) -> Result<Reply, Failure> {

@@ -28,6 +28,13 @@ impl Errand<'_> {
             Ok(call) => call,
             Err(cause) => return Err(visit.refuse(subject, cause.into()).await.into()),
         };
+        if let Some(screen) = visit.gateway.screen(visit.run, &call, None) {
+            let parts = [request.params.to_string(), request.meta.to_string()];
+            if let Err(refusal) = parts.iter().try_for_each(|part| screen.check_json(part)) {
+                // Recorded without its effects, since a resource's name may hold the secret.
+                return Err(visit.refuse(subject, refusal).await.into());
+            }
+        }
         let cleared = match visit.gateway.clear(visit.run, subject, call, self).await {
             Ok(cleared) => cleared,
             Err(refusal) => return Box::pin(self.answer_unsent(refusal)).await,

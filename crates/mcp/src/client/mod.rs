@@ -20,4 +20,4 @@ pub trait RequestBody:
 }
 
 impl RequestBody for http_body_util::Full<Bytes> {}
-impl RequestBody for http_body_util::Either<hyper::body::Incoming, http_body_util::Full<Bytes>> {}
+impl<B: RequestBody> RequestBody for http_body_util::Either<B, http_body_util::Full<Bytes>> {}

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::error::excerpt;
 use super::mirror::{self, Mirror};
+use super::output::OutputSchema;
 use super::peer::member;
 
 #[derive(Debug, Default)]
@@ -26,6 +27,7 @@ pub struct Tool {
     pub digest: Digest,
     /// The text of a JSON object with the default of each top-level argument that has one.
     pub defaults: String,
+    pub output: Option<OutputSchema>,
     pub(super) mirrors: Vec<Mirror>,
 }
 
@@ -74,6 +76,9 @@ impl Tool {
         }
         let name = members.get("name").and_then(Json::as_str);
         let schema = member(&members, "inputSchema");
+        let output = members
+            .get("outputSchema")
+            .filter(|schema| !schema.is_null());
         let mirrors = if mirrored {
             mirror::marked(&schema).ok_or("has an invalid `x-mcp-header`")?
         } else {
@@ -84,6 +89,7 @@ impl Tool {
             definition: definition.clone(),
             digest: Digest::of(whole.canonical()),
             defaults: defaults(&schema),
+            output: output.map(|schema| OutputSchema::new(schema.text())),
             mirrors,
         })
     }
