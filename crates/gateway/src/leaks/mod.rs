@@ -55,9 +55,8 @@ impl Screen {
             let mut strings =
                 serde_json::Deserializer::from_str(from_quote).into_iter::<Json<'_>>();
             let string = strings.next().and_then(Result::ok).and_then(Json::as_str);
-            match string.ok_or_else(unsearchable)? {
-                Cow::Owned(decoded) => self.check(decoded.as_bytes())?,
-                Cow::Borrowed(_) => {}
+            if let Cow::Owned(decoded) = string.ok_or_else(unsearchable)? {
+                self.check(decoded.as_bytes())?;
             }
             rest = from_quote.get(strings.byte_offset()..).unwrap_or_default();
         }
