@@ -100,6 +100,7 @@ impl Gateway {
     }
 
     /// Gives the permit if a person has approved the call as things now stand, and else asks one.
+    #[expect(clippy::result_large_err, reason = "a permit is no smaller")]
     pub(crate) async fn confirm<'a, E: Exact>(
         &self,
         run: &Run,

@@ -245,17 +245,17 @@ impl Home {
 }
 
 fn content_hashes(paths: impl Iterator<Item = String>) -> Result<BTreeMap<String, String>, Error> {
-    let mut hashes = BTreeMap::new();
-    for path in paths {
-        if !hashes.contains_key(&path) {
-            let hash = content_hash(&path).map_err(|cause| Error::Path {
-                path: (&path).into(),
-                cause,
-            })?;
-            hashes.insert(path, hash);
-        }
-    }
-    Ok(hashes)
+    let hashed = |path: String| match content_hash(&path) {
+        Ok(hash) => Ok((path, hash)),
+        Err(cause) => Err(Error::Path {
+            path: path.into(),
+            cause,
+        }),
+    };
+    std::collections::BTreeSet::from_iter(paths)
+        .into_iter()
+        .map(hashed)
+        .collect()
 }
 
 /// A folder is hashed by its entries' names, sizes and change times, which no program can set.

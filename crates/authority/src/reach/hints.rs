@@ -71,7 +71,7 @@ impl Config {
         };
         for resource in words
             .iter()
-            .filter(|word| !command.first().is_some_and(|program| program == *word))
+            .filter(|word| command.first().is_none_or(|program| program != *word))
             .filter_map(|word| path_named(word, &context))
         {
             let path = resource.root_path().unwrap_or_default();
