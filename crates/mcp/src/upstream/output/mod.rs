@@ -85,7 +85,8 @@ impl OutputSchema {
 
 fn compile(text: &str) -> Option<Compiled> {
     let text = Some(text).filter(|text| text.len() <= LARGEST_SCHEMA)?;
-    let source: Value = serde_json::from_str(text).ok()?;
+    let mut source: Value = serde_json::from_str(text).ok()?;
+    drop_look_around(&mut source);
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     // The default loader reads files. This one knows no scheme.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
@@ -98,8 +99,42 @@ fn compile(text: &str) -> Option<Compiled> {
     })
 }
 
+/// No linear-time matcher has look-around, yet common generators use it for every mail address.
+fn drop_look_around(schema: &mut Value) {
+    let looks_around = |pattern: &str| {
+        ["(?=", "(?!", "(?<=", "(?<!"]
+            .iter()
+            .any(|mark| pattern.contains(mark))
+    };
+    match schema {
+        Value::Object(members) => {
+            members
+                .retain(|key, value| key != "pattern" || !value.as_str().is_some_and(looks_around));
+            members.values_mut().for_each(drop_look_around);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_look_around),
+        _ => {}
+    }
+}
+
 impl fmt::Debug for OutputSchema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_with_look_around_leaves_the_rest_of_the_schema_in_force() {
+        let schema =
+            OutputSchema::new(r#"{"properties":{"to":{"type":"string","pattern":"^(?!x).+$"}}}"#);
+        assert_eq!(schema.check(br#"{"structuredContent":{"to":"a"}}"#), Ok(()));
+        assert_eq!(
+            schema.check(br#"{"structuredContent":{"to":1}}"#),
+            Err(OutputError::Mismatch)
+        );
     }
 }
