@@ -113,6 +113,8 @@ def test_the_ceiling_must_open_an_internal_address_too(web):
 def test_an_idle_connection_lends_no_leave_to_another_grant(web):
     site = web.site()
     grants = [{"read": f"{site.url}/named"}, {"read": "https://**:*/**"}]
+    # Otherwise the second request would wait for a person, and never get as far as the pool.
+    web.configure(labels={"trusted": [f"{site.url}/named"]})
 
     web.curl(grants, f"{site.url}/named", f"{site.url}/other")
 
