@@ -69,8 +69,13 @@ fn consequence(
         approval, request, ..
     }: &Entry,
 ) -> String {
+    // An expansion is carried out as it is approved.
+    let state = match (request, approval.state) {
+        (Request::Expansion(_), ApprovalState::Succeeded) => ApprovalState::Approved,
+        (_, state) => state,
+    };
     let next = match request {
-        _ if approval.state != ApprovalState::Approved => "",
+        _ if state != ApprovalState::Approved => "",
         Request::Plan(_) => " Repeating the command that queued it starts it, once.",
         Request::Expansion(expansion) if expansion.needs_relaunch => {
             " The gateway's tools have the wider manifest now. The agent's own file access widens when it is launched again."
@@ -78,5 +83,5 @@ fn consequence(
         Request::Expansion(_) => " The wider manifest is in force.",
         Request::Action(_) => " It is sent, once, when the agent repeats the call.",
     };
-    format!("Request {}: {}.{next}", approval.id, approval.state)
+    format!("Request {}: {state}.{next}", approval.id)
 }

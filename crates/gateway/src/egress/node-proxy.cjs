@@ -41,7 +41,7 @@ function install(proxy) {
     Agent.prototype.createConnection = function (options, done, ...rest) {
       const isUsual = typeof done === "function" && options?.port;
       if (!isUsual || options.socket || options.socketPath) {
-        return direct.call(this, options, done, ...rest);
+        return Reflect.apply(direct, this, [options, done, ...rest]);
       }
       reach(options.host ?? "localhost", options.port, (error, socket) => {
         if (error || Agent === http.Agent) return done(error, socket);
