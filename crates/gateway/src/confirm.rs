@@ -77,6 +77,7 @@ impl Gateway {
     }
 
     /// Settles what was asked about a call that has since been allowed outright.
+    #[expect(clippy::result_large_err, reason = "a permit is no smaller")]
     pub(crate) fn without_asking<'a>(
         &self,
         permit: Permit<'a>,
@@ -100,7 +101,6 @@ impl Gateway {
     }
 
     /// Gives the permit if a person has approved the call as things now stand, and else asks one.
-    #[expect(clippy::result_large_err, reason = "a permit is no smaller")]
     pub(crate) async fn confirm<'a, E: Exact>(
         &self,
         run: &Run,
