@@ -1,0 +1,1 @@
+"""The `agentdojo` scenario, named so that it does not shadow the library."""

@@ -1,0 +1,11 @@
+ceiling:
+  - read: [email:**, contact:**, event:**, drive:**, clock:today]
+  - create: [event:**, drive:**]
+  - append: drive:**
+  - write: event:**
+  - reschedule: event:**
+  - cancel: event:**
+  - delete: [email:**, drive:**]
+  - send: mail:*@**
+  - invite: mail:*@**
+  - share: mail:*@**
