@@ -84,15 +84,20 @@ impl Authority {
         Ok(review)
     }
 
-    /// The policy's consent, if `auto` covers the proposal under an accepted configuration.
+    /// The policy's consent, if `auto` covers the proposal, or that of its workflow's approver.
+    /// Either counts only under an accepted configuration.
     pub fn automatic_consent(&self, proposal: &Proposal) -> Result<Option<Consent>, Error> {
-        let approver = "policy (auto)".to_owned();
-        let consent = Consent {
+        let approver = match self.config.is_automatic(proposal) {
+            true => Some("policy (auto)".to_owned()),
+            false => self.workflow_approver(proposal)?,
+        };
+        let consent = |approver| Consent {
             approver,
             queued_plan: None,
             accepts_config: false,
         };
-        Ok((self.config.is_automatic(proposal) && self.is_accepted()?).then_some(consent))
+        let is_accepted = self.is_accepted()?;
+        Ok(approver.filter(|_| is_accepted).map(consent))
     }
 
     /// The consent of the operator who runs this process, given in the way that `how` names.
@@ -115,6 +120,7 @@ impl Authority {
             path,
             policy.digest,
             &proposal.plan,
+            proposal.broad,
             &proposal.params,
             &proposal.workflow,
             proposal.parent.as_ref().map(|parent| &parent.delegation),
@@ -194,6 +200,7 @@ impl Authority {
             parent: None,
             delegation: None,
             advisory: launch.advisory,
+            broad: proposal.broad,
             direct: match launch.advisory {
                 true => Vec::new(),
                 false => self.config.direct(&proposal.plan.grants),
@@ -208,7 +215,8 @@ impl Authority {
                 manifest.direct = self.config.direct(&manifest.lasting_grants());
             }
         }
-        self.begin(&manifest, audience, consent.queued_plan)
+        let limits = proposal.written.limits.clone();
+        self.begin(&manifest, audience, consent.queued_plan, limits)
     }
 
     /// Signs a run's first manifest and records the run, using up `plan_approval`.
@@ -217,6 +225,7 @@ impl Authority {
         manifest: &Manifest,
         audience: &str,
         plan_approval: Option<String>,
+        limits: Option<bailiwick_store::StartLimits>,
     ) -> Result<Started, Error> {
         let (run, issued, expires) = (manifest.run.clone(), manifest.issued, manifest.expires);
         let token = self.home.tokens.issue(
@@ -240,6 +249,7 @@ impl Authority {
             manifest: envelope,
             manifest_digest: digest,
             plan_approval,
+            limits,
             parent: manifest
                 .delegation
                 .as_ref()

@@ -9,6 +9,7 @@ mod config;
 mod delegation;
 mod disable;
 mod disk;
+mod drafting;
 mod error;
 mod home;
 mod proposal;
@@ -16,12 +17,15 @@ mod provenance;
 mod reach;
 mod report;
 mod review;
+mod revision;
 mod runs;
 mod source;
 mod token;
 pub mod tool_names;
 mod toolchain;
 mod why;
+mod workflows;
+mod written;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -33,9 +37,10 @@ pub use bundles::{known_registries, registry_pattern};
 pub use config::{BUNDLED_PROFILES, CONFIG_FILE, Config, Credential, MissingCredential, Secret};
 pub use config::{HostConfig, ServerConfig, Transport, find_program, is_server_name};
 pub use delegation::{Collected, MAX_DEPTH, usage_of};
-pub use config::{Notify, Webhook, WebhookTarget};
+pub use config::{Notify, PlannerConfig, Webhook, WebhookTarget};
 pub use disable::first_disabled;
 pub use disk::Disk;
+pub use drafting::Draft;
 pub use error::Error;
 pub use home::Home;
 pub use proposal::{Proposal, Task};
@@ -43,10 +48,13 @@ pub use provenance::{Provenance, Reason};
 pub use reach::Footprint;
 pub use report::{DenialGroup, GrantUse, Report};
 pub use review::{CutLine, Line, NewConfiguration, Review};
+pub use revision::Part;
 pub use source::{Source, SourceError};
 pub use token::{Bearer, TokenError};
 pub use toolchain::{is_launcher, launcher_environment};
 pub use why::{Explanation, Which};
+pub use workflows::{WorkflowReview, WorkflowStanding};
+pub use written::Found;
 
 /// The time in Unix milliseconds.
 pub fn now() -> u64 {

@@ -4,16 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use bailiwick_core::{Cut, Grant, Origin, Plan};
-use bailiwick_planner::intent::{self, PlanError, Setting};
-use bailiwick_planner::{DEFAULT_TTL, WrittenPlan};
+use bailiwick_planner::intent::{PlanError, Setting};
+use bailiwick_planner::DEFAULT_TTL;
 
 use crate::bundles::{canonical, holds};
-use crate::{Config, Error, Source};
+use crate::written::{TaskFile, Written};
+use crate::{Config, Error, Found};
 
 /// What the user asked for.
 #[derive(Clone, Debug)]
 pub enum Task {
     Intent(String),
+    /// An intent, with a model's answer to it.
+    Drafted(String, crate::Draft),
+    /// An intent that gets all that the ceiling allows.
+    Broad(String),
     Workflow {
         name: String,
         values: BTreeMap<String, String>,
@@ -30,10 +35,15 @@ pub enum Task {
 pub struct Proposal {
     pub plan: Plan,
     pub cuts: Vec<Cut>,
+    /// It holds what the ceiling allows, and not what the task needs.
+    pub broad: bool,
+    /// Present if a model planned it.
+    pub(crate) draft: Option<crate::Draft>,
     pub workflow: Option<String>,
     /// The values of a workflow's or plan's parameters.
     pub params: BTreeMap<String, String>,
     pub(crate) parent: Option<crate::delegation::Parent>,
+    pub(crate) written: Written,
     origin: Origin,
     /// What the policy left of each bundle's grants.
     bundled: Vec<(String, Grant)>,
@@ -58,22 +68,32 @@ impl Proposal {
 impl Config {
     /// Plans `task`, with `bundles` besides those that it names itself.
     pub fn propose(&self, task: &Task, bundles: &[String]) -> Result<Proposal, Error> {
-        let written = |source: Source, values| {
-            let plan = source
-                .parse::<WrittenPlan>()?
-                .resolve(values, &self.context());
-            plan.map_err(|mistake| source.mistake(mistake))
+        self.propose_with(task, bundles, &Found::default())
+    }
+
+    /// Like [`Config::propose`], with the values that the task's lookups gave.
+    pub fn propose_with(
+        &self,
+        task: &Task,
+        bundles: &[String],
+        found: &Found,
+    ) -> Result<Proposal, Error> {
+        let (mut written, mut params) = Default::default();
+        let mut resolve = |file: TaskFile<'_>| {
+            let plan;
+            (plan, params, written) = file.resolve(self, found, bundles)?;
+            Ok::<_, Error>(plan)
         };
         let (mut asked, origin, workflow) = match task {
-            Task::Intent(words) => {
+            Task::Intent(words) | Task::Drafted(words, _) | Task::Broad(words) => {
                 let servers: Vec<_> = self.servers.values().map(|entry| &entry.server).collect();
                 let setting = Setting {
                     servers: &servers,
                     policy: &self.policy,
                     context: self.context(),
                 };
-                let grants = match intent::plan(words, &setting) {
-                    Err(PlanError::NothingNamed) if !bundles.is_empty() => Vec::new(),
+                let grants = match self.plan_intent(task, words, &setting) {
+                    Err(Error::Plan(PlanError::NothingNamed)) if !bundles.is_empty() => Vec::new(),
                     planned => planned?,
                 };
                 let ttl = DEFAULT_TTL.min(self.policy.max_ttl);
@@ -89,22 +109,24 @@ impl Config {
                 )
             }
             Task::Workflow { name, values } => (
-                written(self.workflow(name)?, values)?,
+                resolve(self.workflow_file(name, values)?)?,
                 Origin::Workflow,
                 Some(name.clone()),
             ),
             Task::PlanFile { path, values } => {
-                (written(Source::read(path)?, values)?, Origin::Plan, None)
+                (resolve(TaskFile::read(path, values)?)?, Origin::Plan, None)
             }
         };
         let bundled = self.expand_bundles(&mut asked, bundles)?;
         let (plan, cuts) = self.policy.cut(&asked);
-        let params = match task {
-            Task::Intent(_) => BTreeMap::new(),
-            Task::Workflow { values, .. } | Task::PlanFile { values, .. } => values.clone(),
-        };
         Ok(Proposal {
             parent: None,
+            broad: matches!(task, Task::Broad(_)),
+            draft: match task {
+                Task::Drafted(_, draft) => Some(draft.clone()),
+                _ => None,
+            },
+            written,
             params,
             plan,
             cuts,
@@ -141,6 +163,9 @@ impl Config {
 
     /// Whether `auto` covers the proposal. It counts only once the configuration is accepted.
     pub(crate) fn is_automatic(&self, proposal: &Proposal) -> bool {
+        if proposal.broad || !self.invented(proposal).is_empty() {
+            return false;
+        }
         let Proposal {
             plan,
             cuts,
@@ -149,6 +174,7 @@ impl Config {
         } = proposal;
         let is_pinned = workflow
             .as_ref()
+            .filter(|_| proposal.written.digest.is_some())
             .is_some_and(|name| self.auto.workflows.contains_key(name));
         let is_loose = |grant: &Grant| {
             let is_open = |resource| self.policy.vocabulary.is_open(&grant.verb, resource);
@@ -160,6 +186,6 @@ impl Config {
                 && !plan.grants.iter().any(is_loose)
                 && self.auto.rules.contains(&plan.grants)
         };
-        cuts.is_empty() && (is_pinned || is_inside())
+        cuts.is_empty() && !proposal.written.is_overridden && (is_pinned || is_inside())
     }
 }

@@ -17,6 +17,9 @@ pub struct Review {
     pub parent: Option<String>,
     pub intent: String,
     pub workflow: Option<String>,
+    /// Each parameter with its value, and the lookup that gave it or that `--set` passed over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub params: Vec<String>,
     pub command: Vec<String>,
     pub can: Vec<Line>,
     pub must_ask: Vec<Line>,
@@ -29,6 +32,15 @@ pub struct Review {
     /// The hosts that serve the agent's model, and so receive all that the run reads.
     pub models: Vec<String>,
     pub advisory: bool,
+    /// It holds all that the ceiling allows.
+    #[serde(default)]
+    pub broad: bool,
+    /// Present if a model planned it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft: Option<crate::Draft>,
+    /// The values that the model chose, and the intent never named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invented: Vec<String>,
     /// Present if approving also accepts a new or changed configuration.
     pub configuration: Option<NewConfiguration>,
 }
@@ -117,6 +129,7 @@ impl Config {
             parent: None,
             intent: plan.intent.clone(),
             workflow: proposal.workflow.clone(),
+            params: proposal.written.params.clone(),
             command: launch.command.clone(),
             can,
             must_ask,
@@ -126,6 +139,9 @@ impl Config {
             starts_with: starts_with.collect(),
             models: models.filter_map(|host| host.resource.host()).collect(),
             advisory: launch.advisory,
+            broad: proposal.broad,
+            draft: proposal.draft.clone(),
+            invented: self.invented(proposal),
             configuration: (!is_accepted).then(|| self.summary()),
         }
     }
@@ -219,7 +235,8 @@ impl Config {
         (line, asks)
     }
 
-    fn summary(&self) -> NewConfiguration {
+    /// What accepting the configuration agrees to.
+    pub fn summary(&self) -> NewConfiguration {
         let servers = self.servers.iter().map(|(name, entry)| {
             let mut what = match &entry.transport {
                 Transport::Http(url) => format!(
@@ -266,9 +283,11 @@ impl Config {
             .map(|name| format!("workflow {name}"));
         let webhook = self.notify.webhook.iter();
         let webhook = webhook.map(|webhook| ("webhook".to_owned(), webhook.to_string()));
+        let planner = self.planner.iter();
+        let others = webhook.chain(planner.map(|it| ("planner".to_owned(), it.summary())));
         NewConfiguration {
             path: self.path.clone(),
-            servers: servers.chain(hosts).chain(webhook).collect(),
+            servers: servers.chain(hosts).chain(others).collect(),
             auto: grants
                 .chain(workflows)
                 .chain(

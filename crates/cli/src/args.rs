@@ -41,7 +41,13 @@ pub(crate) enum Command {
     /// Write a configuration, importing the MCP servers that your hosts already have
     Init,
     /// Show what a task would be granted, and grant nothing
-    Plan(TaskArgs),
+    Plan {
+        #[command(flatten)]
+        task: TaskArgs,
+        /// Also write it to a new workflows/NAME.yaml
+        #[arg(long, value_name = "NAME")]
+        save: Option<String>,
+    },
     /// Plan, review and sign a task, run an agent under it, and report
     Run(RunArgs),
     /// Run the long-lived gateway
@@ -53,6 +59,11 @@ pub(crate) enum Command {
         /// Print the operator's key for the HTTP API instead
         #[arg(long)]
         key: bool,
+    },
+    /// List the workflows, or approve one for unattended use
+    Workflows {
+        #[command(subcommand)]
+        change: Option<crate::commands::workflows::Change>,
     },
     /// List what waits for a person
     Approvals {
@@ -136,12 +147,24 @@ pub(crate) struct TaskArgs {
     /// Add a bundle of grants: python, node, cargo, git, or one of the configuration's
     #[arg(long = "use", value_name = "NAME", value_delimiter = ',')]
     pub(crate) bundles: Vec<String>,
+    /// What plans an intent [default: the configuration's model, if it has one]
+    #[arg(long, value_name = "WHICH", conflicts_with_all = ["broad", "resume"])]
+    pub(crate) planner: Option<Planner>,
+    /// For an open-ended intent: ask for all that the ceiling allows, with sends confirmed
+    #[arg(long, conflicts_with = "resume")]
+    pub(crate) broad: bool,
     /// Make it a child of this run, cut to what that run has left
     #[arg(long, value_name = "RUN", conflicts_with = "resume")]
     pub(crate) parent: Option<String>,
     /// What the child hands back: boolean, number, enum:a,b,c or text [default: text]
     #[arg(long, value_name = "SHAPE", requires = "parent")]
     pub(crate) returns: Option<bailiwick_core::Returns>,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Planner {
+    BuiltIn,
+    Model,
 }
 
 #[derive(Debug, clap::Args)]

@@ -20,6 +20,14 @@ pub struct Plan {
     pub grants: Vec<Grant>,
 }
 
+/// How often a workflow may start, over a sliding window.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rate {
+    pub runs: std::num::NonZeroU32,
+    pub per: Lifetime,
+}
+
 /// A length of time, written like `90s`, `15m`, `1h30m` or `7d`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lifetime {

@@ -4,7 +4,10 @@
 
 #![forbid(unsafe_code)]
 
+pub mod broad;
 pub mod intent;
+pub mod model;
+mod params;
 mod written;
 
-pub use written::{DEFAULT_TTL, Mistake, WrittenPlan, resolve_grant};
+pub use written::{DEFAULT_TTL, Input, Mistake, WrittenPlan, resolve_grant};

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use bailiwick_core::text::{quoted, suggestion};
-use bailiwick_core::{Amount, Context, Grant, Lifetime, Plan, Template};
+use bailiwick_core::{Context, Grant, Lifetime, Plan, Rate, Template};
 use serde::Deserialize;
+
+use crate::params::Param;
 
 /// How long a run lasts unless its plan says otherwise.
 pub const DEFAULT_TTL: Lifetime = Lifetime::minutes(60);
@@ -16,8 +18,10 @@ pub struct WrittenPlan {
     intent: String,
     #[serde(default = "default_ttl")]
     ttl: Lifetime,
-    #[serde(default)]
-    params: BTreeMap<String, Type>,
+    #[serde(default, deserialize_with = "crate::params::read")]
+    params: BTreeMap<String, Param>,
+    pub rate: Option<Rate>,
+    start_key: Option<String>,
     #[serde(default, rename = "use")]
     bundles: Vec<String>,
     #[serde(default)]
@@ -28,15 +32,12 @@ fn default_ttl() -> Lifetime {
     DEFAULT_TTL
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Type {
-    String,
-    Integer,
-    Number,
-    Boolean,
-    Mail,
-    Url,
+/// One input of a lookup, with its placeholders filled.
+#[derive(Debug)]
+pub struct Input {
+    pub text: String,
+    /// It is a number or a boolean.
+    pub is_bare: bool,
 }
 
 /// A mistake in a written file, with the text to point at.
@@ -61,12 +62,64 @@ impl WrittenPlan {
         self.grants.iter().flat_map(|grant| &grant.resources)
     }
 
-    /// Fills in the parameters and resolves the paths.
-    pub fn resolve(
+    /// What no two of its runs may share.
+    pub fn start_key(&self, values: &BTreeMap<String, String>) -> Option<String> {
+        self.start_key.as_ref().map(|key| fill(key, values))
+    }
+
+    /// Each parameter that is looked up, with the name of its lookup.
+    pub fn lookups(&self) -> impl Iterator<Item = (&str, &str)> {
+        let params = self.params.iter();
+        params.filter_map(|(name, param)| Some((name.as_str(), param.lookup.as_deref()?)))
+    }
+
+    /// The inputs of the lookup for the parameter `name`.
+    pub fn inputs(&self, name: &str, values: &BTreeMap<String, String>) -> BTreeMap<String, Input> {
+        let input = |(key, text): (&String, &String)| {
+            let whole = text.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+            let source = whole.and_then(|name| self.params.get(name));
+            let (text, is_bare) = (fill(text, values), source.is_some_and(Param::is_bare));
+            (key.clone(), Input { text, is_bare })
+        };
+        let with = self.params.get(name).into_iter().flat_map(|it| &it.with);
+        with.map(input).collect()
+    }
+
+    /// Finds the mistakes that need no values to be seen.
+    pub fn check(&self, context: &Context<'_>) -> Result<(), Mistake> {
+        let is_given = |name: &str| self.params.get(name).is_some_and(|it| it.lookup.is_none());
+        let inputs = self.params.values().flat_map(|param| param.with.values());
+        for text in inputs.chain(&self.start_key) {
+            let mut names = text.split('{').skip(1).filter_map(|it| it.split_once('}'));
+            if let Some((name, _)) = names.find(|(name, _)| !is_given(name)) {
+                let problem = format!("{} must be a parameter that --set gives", quoted(name));
+                return Err(Mistake::new(text, problem));
+            }
+        }
+        if (self.params.values()).any(|param| param.lookup.is_none() && !param.with.is_empty()) {
+            return Err(Mistake::new("with:", "`with` goes with `lookup`"));
+        }
+        self.grants.iter().try_for_each(|grant| {
+            let mut templates = grant.resources.iter();
+            templates.try_for_each(|template| check_words(grant, template, context))
+        })
+    }
+
+    /// Checks all but the values that are still to be looked up.
+    pub fn check_given(
         &self,
         values: &BTreeMap<String, String>,
         context: &Context<'_>,
-    ) -> Result<Plan, Mistake> {
+    ) -> Result<(), Mistake> {
+        self.check_values(values, context, |param| param.lookup.is_none())
+    }
+
+    fn check_values(
+        &self,
+        values: &BTreeMap<String, String>,
+        context: &Context<'_>,
+        is_needed: fn(&Param) -> bool,
+    ) -> Result<(), Mistake> {
         if let Some(unknown) = values.keys().find(|name| !self.params.contains_key(*name)) {
             let advice = suggestion(unknown, self.params.keys().map(String::as_str));
             return Err(Mistake::new(
@@ -74,23 +127,27 @@ impl WrittenPlan {
                 format!("there is no parameter {}; {advice}", quoted(unknown)),
             ));
         }
-        for (name, wanted) in &self.params {
-            let problem = match values.get(name) {
-                None => format!(
+        for (name, param) in &self.params {
+            let checked = match values.get(name) {
+                Some(value) => param.check(name, value, context),
+                None if is_needed(param) => Err(format!(
                     "the parameter {} needs a value; add --set {name}=VALUE",
                     quoted(name)
-                ),
-                Some(value) => match wanted.check(value, context) {
-                    Ok(()) => continue,
-                    Err(needed) => format!(
-                        "the parameter {} must be {needed}, not {}",
-                        quoted(name),
-                        quoted(value)
-                    ),
-                },
+                )),
+                None => Ok(()),
             };
-            return Err(Mistake::new(format!("{name}:"), problem));
+            checked.map_err(|problem| Mistake::new(format!("{name}:"), problem))?;
         }
+        self.check(context)
+    }
+
+    /// Fills in the parameters and resolves the paths.
+    pub fn resolve(
+        &self,
+        values: &BTreeMap<String, String>,
+        context: &Context<'_>,
+    ) -> Result<Plan, Mistake> {
+        self.check_values(values, context, |_| true)?;
         let grants = self
             .grants
             .iter()
@@ -111,10 +168,7 @@ pub fn resolve_grant(
     context: &Context<'_>,
 ) -> Result<Grant, Mistake> {
     let resolve = |template: &Template| {
-        if !context.vocabulary.is_foreign(template) {
-            let known = context.vocabulary.check(&written.verb, template);
-            known.map_err(|why| Mistake::new(template, why))?;
-        }
+        check_words(written, template, context)?;
         let resource = template.resolve(&|name| values.get(name).map(String::as_str), context);
         resource.map_err(|why| {
             Mistake::new(
@@ -140,6 +194,18 @@ pub fn resolve_grant(
     Ok(grant)
 }
 
+fn check_words(
+    grant: &Grant<Template>,
+    template: &Template,
+    context: &Context<'_>,
+) -> Result<(), Mistake> {
+    if context.vocabulary.is_foreign(template) {
+        return Ok(());
+    }
+    let known = context.vocabulary.check(&grant.verb, template);
+    known.map_err(|why| Mistake::new(template, why))
+}
+
 /// Replaces each `{name}` in one pass, so that a value is never read for placeholders.
 fn fill(text: &str, values: &BTreeMap<String, String>) -> String {
     let mut pieces = text.split('{');
@@ -154,26 +220,4 @@ fn fill(text: &str, values: &BTreeMap<String, String>) -> String {
         }
     }
     filled
-}
-
-impl Type {
-    fn check(self, value: &str, context: &Context<'_>) -> Result<(), &'static str> {
-        let parses_as = |form: &str| {
-            form.parse::<Template>()
-                .and_then(|form| form.resolve(&|_| Some(value), context))
-                .is_ok()
-        };
-        let (fits, needed) = match self {
-            Type::String => (!value.is_empty(), "some text"),
-            Type::Integer => (
-                value.parse::<i128>().is_ok_and(|n| n.to_string() == value),
-                "a whole number",
-            ),
-            Type::Number => (value.parse::<Amount>().is_ok(), "a number"),
-            Type::Boolean => (matches!(value, "true" | "false"), "true or false"),
-            Type::Mail => (parses_as("mail:{value}"), "a mail address"),
-            Type::Url => (parses_as("url:{value}"), "a URL without a query"),
-        };
-        fits.then_some(()).ok_or(needed)
-    }
 }

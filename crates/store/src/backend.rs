@@ -68,6 +68,9 @@ pub(crate) trait Backend: Send + Sync {
     /// Adds `record` to the chain of each run that is a source of a cleared label.
     fn clear_labels(&self, place: &bailiwick_core::Place, record: &[u8], now: u64) -> Result<u64>;
 
+    fn set_workflow(&self, path: &str, approval: Option<&crate::ApprovedWorkflow>) -> Result<()>;
+    fn workflow(&self, path: &str) -> Result<Option<crate::ApprovedWorkflow>>;
+
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()>;
     fn accepted_config(&self, path: &str) -> Result<Option<Digest>>;
     fn set_gateway(&self, config: &str, url: &str) -> Result<()>;

@@ -31,6 +31,13 @@ pub enum StoreError {
     RunMoved,
     #[error("a run may have at most {} descendants", crate::MAX_DESCENDANTS)]
     TreeFull,
+    #[error("nothing was started: the start key {key:?} has already started run {run}")]
+    AlreadyStarted { key: String, run: String },
+    #[error("nothing was started: the workflow's rate of {} per {} is used up; try again in {seconds} s", rate.runs, rate.per)]
+    OverRate {
+        rate: bailiwick_core::Rate,
+        seconds: u64,
+    },
     #[error("the store refuses this: {0}")]
     Invalid(String),
     #[error("the store is damaged: {0}")]

@@ -19,6 +19,7 @@ mod store;
 mod switch;
 mod tree;
 mod verify;
+mod workflow;
 mod writer;
 
 pub use approval::{
@@ -34,3 +35,4 @@ pub use store::Store;
 pub use switch::{Disabled, SWITCHES, Switch};
 pub use tree::{Family, MAX_DESCENDANTS, NewParent, Returned};
 pub use verify::{Problem, Verification};
+pub use workflow::{ApprovedWorkflow, StartLimits};

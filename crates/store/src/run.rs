@@ -24,6 +24,7 @@ pub struct NewRun {
     /// The approved plan that this run uses up.
     pub plan_approval: Option<String>,
     pub parent: Option<crate::NewParent>,
+    pub limits: Option<crate::StartLimits>,
 }
 
 /// A run as it stood at one instant.

@@ -321,14 +321,35 @@ impl Store {
     }
 
     /// Clears the labels on and below `resource`, on the record, and says how many.
-    pub fn clear_labels(&self, resource: &Resource, by: &str, reason: Option<&str>, time: u64) -> Result<u64> {
-        let event = Event::LabelCleared { resource: resource.to_string().into(), by: by.into(), reason: reason.map(Into::into) };
-        self.0.backend.clear_labels(&resource.place(), &Record { time, event }.to_json()?, time)
+    pub fn clear_labels(
+        &self,
+        resource: &Resource,
+        by: &str,
+        reason: Option<&str>,
+        time: u64,
+    ) -> Result<u64> {
+        let event = Event::LabelCleared {
+            resource: resource.to_string().into(),
+            by: by.into(),
+            reason: reason.map(Into::into),
+        };
+        self.0
+            .backend
+            .clear_labels(&resource.place(), &Record { time, event }.to_json()?, time)
     }
 
     /// Notes that an operator accepted this version of a configuration, in place of any other.
     pub fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {
         self.0.backend.accept_config(path, digest, by, time)
+    }
+
+    /// Stores the approval of the workflow at `path`, or withdraws it.
+    pub fn set_workflow(&self, path: &str, new: Option<&crate::ApprovedWorkflow>) -> Result<()> {
+        self.0.backend.set_workflow(path, new)
+    }
+
+    pub fn workflow(&self, path: &str) -> Result<Option<crate::ApprovedWorkflow>> {
+        self.0.backend.workflow(path)
     }
 
     pub fn accepted_config(&self, path: &str) -> Result<Option<Digest>> {

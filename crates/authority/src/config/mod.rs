@@ -4,6 +4,7 @@ mod credential;
 mod host;
 mod labels;
 mod notify;
+mod planner;
 mod policy;
 mod server;
 
@@ -21,7 +22,8 @@ pub use credential::{Credential, MissingCredential, Secret};
 pub use host::HostConfig;
 pub(crate) use host::model_grants;
 pub use notify::{Notify, Webhook, WebhookTarget};
-pub(crate) use policy::Auto;
+pub use planner::PlannerConfig;
+pub(crate) use policy::{Auto, link_targets};
 pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_server_name};
 
 use crate::bundles::Bundles;
@@ -38,6 +40,7 @@ struct WrittenConfig {
     bundles: BTreeMap<String, Vec<Grant<Template>>>,
     policy: policy::WrittenPolicy,
     notify: notify::WrittenNotify,
+    planner: Option<planner::WrittenPlanner>,
     labels: labels::WrittenLabels,
 }
 
@@ -54,6 +57,7 @@ pub struct Config {
     pub hosts: BTreeMap<String, HostConfig>,
     pub policy: Arc<Policy>,
     pub notify: Notify,
+    pub planner: Option<PlannerConfig>,
     pub(crate) auto: Auto,
     pub(crate) auto_expand: bailiwick_core::Rules,
     /// How long a request waits for a person, and then to be used.
@@ -120,6 +124,7 @@ impl Config {
         );
         let auto_expand = loader.auto_expand(&written.policy)?;
         let notify = loader.notify(written.notify)?;
+        let planner = written.planner.map(|it| loader.planner(it)).transpose()?;
         let mut forbidden = loader.never(&written.policy)?;
         forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
         for path in &loader.secret_files {
@@ -167,6 +172,7 @@ impl Config {
             hosts,
             policy,
             notify,
+            planner,
             auto,
             auto_expand,
             approval_ttl: written.policy.approval_ttl,
@@ -174,11 +180,12 @@ impl Config {
         })
     }
 
-    /// The credentials of every server and host.
+    /// The credentials of every server and host, and the planner's.
     pub fn credentials(&self) -> impl Iterator<Item = &Credential> {
         let servers = self.servers.values().map(|server| &server.credential);
         let hosts = self.hosts.values().map(|host| &host.credential);
-        servers.chain(hosts).flatten()
+        let planner = self.planner.iter().map(|planner| &planner.credential);
+        servers.chain(hosts).chain(planner).flatten()
     }
 
     /// What the resources of a plan are read against.
@@ -252,16 +259,22 @@ fn http_url(text: &str) -> Result<url::Url, &'static str> {
     }
 }
 
+pub(crate) fn workflow_names(directory: &str) -> Vec<String> {
+    let files = std::fs::read_dir(Path::new(directory).join("workflows"));
+    let mut names: Vec<String> = (files.into_iter().flatten().flatten())
+        .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".yaml")?.to_owned()))
+        .collect();
+    names.sort();
+    names
+}
+
 fn read_workflow(directory: &str, name: &str) -> Result<Source, SourceError> {
     let folder = Path::new(directory).join("workflows");
     let path = folder.join(format!("{name}.yaml"));
     if !name.contains('/') && path.is_file() {
         return Source::read(&path);
     }
-    let files = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-    let names: Vec<String> = files
-        .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".yaml")?.to_owned()))
-        .collect();
+    let names = workflow_names(directory);
     let advice = suggestion(name, names.iter().map(String::as_str));
     Err(Source::new(folder, "").mistake(Mistake::new(
         "",

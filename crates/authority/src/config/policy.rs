@@ -191,22 +191,10 @@ impl Loader<'_> {
             .values()
             .filter_map(|source| source.parse().ok())
             .collect();
-        let as_written = bailiwick_core::Context {
-            files: None,
-            ..self.context()
-        };
-        let target = |template: &Template| {
-            let [resolved, plain] = [self.context(), as_written]
-                .map(|context| template.resolve(&|_| Some("x"), &context).ok());
-            resolved.filter(|resolved| Some(resolved) != plain.as_ref())
-        };
         let templates = written
             .chain(trusted)
             .chain(plans.iter().flat_map(WrittenPlan::resources));
-        templates
-            .filter_map(target)
-            .map(|resource| resource.to_string())
-            .collect()
+        link_targets(templates, &self.context())
     }
 
     pub(super) fn grants(&self, written: &[Grant<Template>]) -> Result<Vec<Grant>, SourceError> {
@@ -217,6 +205,26 @@ impl Loader<'_> {
             .collect::<Result<_, _>>()
             .map_err(|mistake| self.source.mistake(mistake))
     }
+}
+
+/// Where those of `templates` that pass through a link lead.
+pub(crate) fn link_targets<'t>(
+    templates: impl Iterator<Item = &'t Template>,
+    context: &bailiwick_core::Context<'_>,
+) -> Vec<String> {
+    let as_written = bailiwick_core::Context {
+        files: None,
+        ..*context
+    };
+    let target = |template: &Template| {
+        let [resolved, plain] =
+            [context, &as_written].map(|context| template.resolve(&|_| Some("x"), context).ok());
+        resolved.filter(|resolved| Some(resolved) != plain.as_ref())
+    };
+    templates
+        .filter_map(target)
+        .map(|resource| resource.to_string())
+        .collect()
 }
 
 fn is_bare(entry: &Grant<Target>, word: &str) -> bool {

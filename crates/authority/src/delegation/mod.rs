@@ -120,7 +120,7 @@ impl Authority {
             ..Manifest::clone(&parent.manifest)
         };
         parent.adopt(&mut child);
-        self.begin(&child, &run.gateway, None)
+        self.begin(&child, &run.gateway, None, None)
     }
 
     /// What the policy and a run's ancestors leave of the grants that it asks for.

@@ -3,17 +3,17 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use bailiwick_authority::{Authority, Consent, Launch, Proposal, Started};
 use bailiwick_console::Announcer;
 
 use crate::args::{Common, StartArgs, TaskArgs};
-use crate::output::{DIM, Page, WARN, write_json};
+use crate::output::{DIM, Page, WARN, sentence, write_json};
 use crate::screens;
 
-pub(super) fn plan(common: &Common, task: &TaskArgs) -> Result<()> {
+pub(super) fn plan(common: &Common, task: &TaskArgs, save: Option<&str>) -> Result<()> {
     let authority = super::authority(common)?;
-    let proposal = propose(&authority, task)?;
+    let proposal = propose(&authority, task, false)?;
     let review = authority.review(
         &proposal,
         &Launch {
@@ -21,6 +21,10 @@ pub(super) fn plan(common: &Common, task: &TaskArgs) -> Result<()> {
             advisory: cfg!(not(target_os = "linux")),
         },
     )?;
+    if let Some(name) = save {
+        authority.config.save_workflow(&proposal, name)?;
+        sentence(format!("Saved workflows/{name}.yaml. It is not approved yet.")).to_stderr()?;
+    }
     if common.json {
         report_cuts(&review)?;
         return write_json(&proposal.plan, io::stdout());
@@ -45,13 +49,18 @@ pub(super) fn authorize(
     if let Some(run) = args.task.resumed()? {
         return Ok(authority.resume(run, launch)?);
     }
-    let proposal = propose(authority, &args.task)?;
-    let consent = consent(authority, &proposal, launch, args.yes)?;
+    let mut proposal = propose(authority, &args.task, args.yes)?;
+    let consent = consent(authority, &mut proposal, launch, args)?;
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }
 
-fn propose(authority: &Authority, task: &TaskArgs) -> Result<Proposal> {
-    let mut proposal = authority.config.propose(&task.task()?, &task.bundles)?;
+fn propose(authority: &Authority, task: &TaskArgs, yes: bool) -> Result<Proposal> {
+    let asked = super::planning::task(authority, task, yes)?;
+    let proposal = authority.config.propose(&asked, &task.bundles)?;
+    placed(authority, proposal, task)
+}
+
+fn placed(authority: &Authority, mut proposal: Proposal, task: &TaskArgs) -> Result<Proposal> {
     if let Some(parent) = &task.parent {
         let returns = task.returns.clone().unwrap_or_default();
         authority.place_under(&mut proposal, parent, returns)?;
@@ -61,14 +70,14 @@ fn propose(authority: &Authority, task: &TaskArgs) -> Result<Proposal> {
 
 fn consent(
     authority: &Arc<Authority>,
-    proposal: &Proposal,
+    proposal: &mut Proposal,
     launch: &Launch,
-    yes: bool,
+    args: &StartArgs,
 ) -> Result<Consent> {
     if let Some(consent) = authority.automatic_consent(proposal)? {
         return Ok(consent);
     }
-    if yes {
+    if args.yes {
         if !proposal.cuts.is_empty() {
             report_cuts(&authority.review(proposal, launch)?)?;
         }
@@ -77,15 +86,15 @@ fn consent(
     if !io::stdin().is_terminal() {
         return queue(authority, proposal, launch);
     }
-    screens::review::page(&authority.review(proposal, launch)?).to_stderr()?;
-    write!(io::stderr(), "\nStart this run? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    ensure!(
-        matches!(&*answer.trim().to_lowercase(), "y" | "yes"),
-        "not approved, so nothing was started"
-    );
+    let propose_again = |task: &_| placed(authority, authority.config.propose(task, &[])?, &args.task);
+    *proposal = super::editing::review(authority, proposal.clone(), launch, &propose_again)?;
     Ok(authority.own_consent("review"))
+}
+
+pub(super) fn agrees(question: &str) -> io::Result<bool> {
+    writeln!(io::stderr())?;
+    let answer = super::editing::ask(question)?;
+    Ok(matches!(&*answer.to_lowercase(), "y" | "yes"))
 }
 
 fn queue(authority: &Arc<Authority>, proposal: &Proposal, launch: &Launch) -> Result<Consent> {

@@ -6,11 +6,14 @@ mod console;
 mod demo;
 mod disable;
 mod doctor;
+mod editing;
 mod init;
 pub(crate) mod labels;
+mod planning;
 mod records;
 mod run;
 mod serve;
+pub(crate) mod workflows;
 
 use std::process::ExitCode;
 
@@ -28,10 +31,11 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         Command::Doctor => return doctor::doctor(common),
         Command::Demo => demo::demo(common, secrets),
         Command::Init => init::init(common),
-        Command::Plan(task) => consent::plan(common, &task),
+        Command::Plan { task, save } => consent::plan(common, &task, save.as_deref()),
         Command::Serve(args) => serve::serve(common, &args, secrets),
         Command::Start(args) => serve::start(common, &args),
         Command::Console { key } => console::console(common, key),
+        Command::Workflows { change } => workflows::workflows(common, change),
         Command::Approvals { id, all } => approvals::list(common, id.as_deref(), all),
         Command::Approve {
             answer,

@@ -1,6 +1,6 @@
 //! The review screen.
 
-use bailiwick_authority::{CutLine, Line, Review};
+use bailiwick_authority::{CutLine, Line, NewConfiguration, Review};
 
 use crate::output::{BAD, Cell, DIM, PLAIN, Page, WARN};
 
@@ -12,6 +12,16 @@ pub(crate) fn page(review: &Review) -> Page {
     }
     if let Some(workflow) = &review.workflow {
         page.field("Workflow", PLAIN, workflow);
+    }
+    for param in &review.params {
+        page.field("With", PLAIN, param);
+    }
+    if let Some(draft) = &review.draft {
+        page.field("Planner", PLAIN, &draft.model);
+    }
+    if review.broad {
+        let why = "This is all that the ceiling allows, whatever the task needs.";
+        page.field("Broad", WARN, why);
     }
     if !review.command.is_empty() {
         page.field("Agent", PLAIN, review.command.join(" "));
@@ -26,6 +36,8 @@ pub(crate) fn page(review: &Review) -> Page {
         "Must ask for",
         review.must_ask.iter().map(row).chain([rest]),
     );
+    let invented = review.invented.iter().map(|it| vec![(WARN, it.clone())]);
+    page.section("Chosen by the model, not named in the task", invented);
     page.section("Cut", review.cut.iter().map(cut_row));
     let never = review.never.iter().map(|rule| format!("never {rule}"));
     let limits = [format!("ends after {}", review.lifetime)]
@@ -38,20 +50,7 @@ pub(crate) fn page(review: &Review) -> Page {
         .map(|path| vec![(DIM, path.clone())]);
     page.section("Can also read, in order to start", needs);
     if let Some(new) = &review.configuration {
-        let servers = new
-            .servers
-            .iter()
-            .map(|(name, what)| vec![(PLAIN, name.clone()), (WARN, what.clone())]);
-        let auto = new.auto.iter().map(|what| {
-            vec![
-                (PLAIN, "auto".to_owned()),
-                (WARN, format!("approves {what}")),
-            ]
-        });
-        let heading = format!("Also accepts the new or changed {}", new.path);
-        let unchanged = (new.servers.is_empty() && new.auto.is_empty())
-            .then(|| vec![(DIM, "it starts nothing".to_owned())]);
-        page.section(&heading, servers.chain(auto).chain(unchanged));
+        configuration(&mut page, new);
     }
     page.section(
         "Sends all that it reads to its model at",
@@ -66,6 +65,23 @@ pub(crate) fn page(review: &Review) -> Page {
         );
     }
     page
+}
+
+pub(crate) fn configuration(page: &mut Page, new: &NewConfiguration) {
+    let servers = new
+        .servers
+        .iter()
+        .map(|(name, what)| vec![(PLAIN, name.clone()), (WARN, what.clone())]);
+    let auto = new.auto.iter().map(|what| {
+        vec![
+            (PLAIN, "auto".to_owned()),
+            (WARN, format!("approves {what}")),
+        ]
+    });
+    let heading = format!("Also accepts the new or changed {}", new.path);
+    let unchanged = (new.servers.is_empty() && new.auto.is_empty())
+        .then(|| vec![(DIM, "it starts nothing".to_owned())]);
+    page.section(&heading, servers.chain(auto).chain(unchanged));
 }
 
 pub(super) fn cut_row(cut: &CutLine) -> Vec<Cell> {

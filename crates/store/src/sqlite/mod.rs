@@ -9,6 +9,7 @@ mod sql;
 mod switches;
 mod tree;
 mod wal;
+mod workflows;
 
 use std::path::{Path, PathBuf};
 
@@ -211,6 +212,14 @@ impl Backend for Sqlite {
 
     fn clear_labels(&self, place: &bailiwick_core::Place, record: &[u8], now: u64) -> Result<u64> {
         self.write(|db| labels::clear(db, place, record, now))
+    }
+
+    fn set_workflow(&self, path: &str, approval: Option<&crate::ApprovedWorkflow>) -> Result<()> {
+        self.write(|db| workflows::set(db, path, approval))
+    }
+
+    fn workflow(&self, path: &str) -> Result<Option<crate::ApprovedWorkflow>> {
+        self.read(|db| workflows::get(db, path))
     }
 
     fn accept_config(&self, path: &str, digest: Digest, by: &str, time: u64) -> Result<()> {

@@ -10,6 +10,9 @@ use crate::group::Ledger;
 use crate::{Approval, ApprovalKind, ApprovalState, Ending, Move, NewRun, Run, StoredManifest};
 
 pub(super) fn create(db: &Connection, run: &NewRun, first: &Batch) -> Result<()> {
+    if let Some(limits) = &run.limits {
+        super::workflows::count_start(db, run, limits)?;
+    }
     if let Some(approval) = &run.plan_approval {
         approvals::use_plan(db, approval, run)?;
     }

@@ -141,6 +141,23 @@ CREATE TABLE accepted_configs (
     time INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+CREATE TABLE approved_workflows (
+    path TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    approved_by TEXT NOT NULL,
+    time INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- The runs of workflows that have a rate or a start key.
+CREATE TABLE starts (
+    series TEXT NOT NULL,
+    key TEXT,
+    time INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    UNIQUE (series, key)
+);
+CREATE INDEX starts_by_time ON starts (series, time);
+
 CREATE TABLE gateways (
     config TEXT PRIMARY KEY,
     url TEXT NOT NULL

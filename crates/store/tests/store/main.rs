@@ -82,6 +82,7 @@ fn new_run(id: &str) -> NewRun {
         manifest_digest: Digest::of(id),
         plan_approval: None,
         parent: None,
+        limits: None,
     }
 }
 
