@@ -36,6 +36,17 @@ pub struct Consent {
     accepts_config: bool,
 }
 
+impl Consent {
+    /// Consent that was given beforehand, and so accepts nothing new.
+    pub(crate) fn standing(approver: String) -> Consent {
+        Consent {
+            approver,
+            queued_plan: None,
+            accepts_config: false,
+        }
+    }
+}
+
 /// A run that has just been authorized.
 #[derive(Debug)]
 pub struct Started {
@@ -91,13 +102,8 @@ impl Authority {
             true => Some("policy (auto)".to_owned()),
             false => self.workflow_approver(proposal)?,
         };
-        let consent = |approver| Consent {
-            approver,
-            queued_plan: None,
-            accepts_config: false,
-        };
         let is_accepted = self.is_accepted()?;
-        Ok(approver.filter(|_| is_accepted).map(consent))
+        Ok(approver.filter(|_| is_accepted).map(Consent::standing))
     }
 
     /// The consent of the operator who runs this process, given in the way that `how` names.

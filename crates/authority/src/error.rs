@@ -50,6 +50,27 @@ pub enum Error {
     NotDelegated(String),
     #[error("No value was passed: {0}")]
     NotHandedBack(String),
+    #[error(
+        "the configuration is new or changed, so nothing was sent to its planner; accept it at a \
+         terminal, with --yes or with `serve`, or use `--planner built-in`"
+    )]
+    PlannerNotAccepted,
+    #[error("the planner's credential, {0}, is disabled; enable it, or use `--planner built-in`")]
+    PlannerDisabled(String),
+    #[error("the planner failed: {0}")]
+    Model(#[from] bailiwick_planner::model::ModelError),
+    #[error("nothing was saved: {0}")]
+    NotSaved(String),
+    #[error("nothing was started: the lookup {lookup} gave no unique answer: {why}. A person must decide: give the value with --set {param}=VALUE, which then needs a review")]
+    Unanswered {
+        lookup: String,
+        param: String,
+        why: String,
+    },
+    #[error(
+        "a lookup contacts a server, and this configuration has not been accepted; run `bailiwick workflows approve NAME`, or start with --yes"
+    )]
+    LookupUnaccepted,
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]
@@ -58,7 +79,7 @@ pub enum Error {
     Source(#[from] SourceError),
     #[error(transparent)]
     Resource(#[from] ResourceError),
-    #[error(transparent)]
+    #[error("{0}{advice}", advice = way_forward(.0))]
     Plan(#[from] PlanError),
     #[error(transparent)]
     Signature(#[from] SignatureError),
@@ -66,4 +87,13 @@ pub enum Error {
     Manifest(#[from] ManifestError),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+fn way_forward(error: &PlanError) -> &'static str {
+    match error {
+        PlanError::NothingNamed => {
+            "\nIf the task is open-ended, --broad asks for all that the ceiling allows."
+        }
+        _ => "",
+    }
 }

@@ -50,6 +50,22 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// A plan of Bailiwick's own, already cut to the policy.
+    pub(crate) fn bare(plan: Plan) -> Proposal {
+        Proposal {
+            broad: false,
+            draft: None,
+            plan,
+            cuts: Vec::new(),
+            workflow: None,
+            params: BTreeMap::new(),
+            parent: None,
+            written: Written::default(),
+            origin: Origin::Plan,
+            bundled: Vec::new(),
+        }
+    }
+
     /// Judged by content, so that no plan can pass a grant off as a bundle's.
     pub fn origin_of(&self, grant: &Grant) -> Origin {
         let is_source = |(_, bundled): &&(String, Grant)| {

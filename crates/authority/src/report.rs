@@ -21,6 +21,7 @@ pub struct Report {
     pub user: String,
     pub approver: String,
     pub advisory: bool,
+    pub broad: bool,
     pub parent: Option<String>,
     pub children: Vec<String>,
     /// What the agent that made this child said it is for. Nothing vouches for it.
@@ -130,6 +131,7 @@ impl Home {
             user: manifest.user.clone(),
             approver: manifest.approver.clone(),
             advisory: manifest.advisory,
+            broad: manifest.broad,
             parent: run.family.parent.clone(),
             children: run.family.children.clone(),
             claim: manifest.claim().map(str::to_owned),

@@ -36,6 +36,9 @@ pub struct Manifest {
     pub delegation: Option<crate::Delegation>,
     /// The agent is not confined, so it could go around the gateway.
     pub advisory: bool,
+    /// Its plan was all that the ceiling allows, and not compiled from the intent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broad: bool,
     /// What a confined agent can do through the kernel, where the gateway does not see it.
     pub direct: Vec<Grant>,
     pub issued: u64,

@@ -98,6 +98,12 @@ impl Loader<'_> {
 }
 
 impl Credential {
+    /// The same, carried in `header` unless the operator named another.
+    pub(super) fn or_in(mut self, header: &str) -> Credential {
+        self.carried_in.get_or_insert_with(|| header.to_owned());
+        self
+    }
+
     /// Blocks for as long as the source takes. A command is run afresh each time.
     pub fn fetch(&self) -> Result<Secret, MissingCredential> {
         let text = match &self.source {

@@ -12,18 +12,19 @@ use crate::output::{DIM, Page, WARN, sentence, write_json};
 use crate::screens;
 
 pub(super) fn plan(common: &Common, task: &TaskArgs, save: Option<&str>) -> Result<()> {
-    let authority = super::authority(common)?;
-    let proposal = propose(&authority, task, false)?;
-    let review = authority.review(
-        &proposal,
-        &Launch {
-            command: Vec::new(),
-            advisory: cfg!(not(target_os = "linux")),
-        },
-    )?;
+    let authority = Arc::new(super::authority(common)?);
+    let launch = Launch {
+        command: Vec::new(),
+        advisory: cfg!(not(target_os = "linux")),
+    };
+    let proposal = propose(&authority, task, &launch, false)?;
+    let review = authority.review(&proposal, &launch)?;
     if let Some(name) = save {
         authority.config.save_workflow(&proposal, name)?;
-        sentence(format!("Saved workflows/{name}.yaml. It is not approved yet.")).to_stderr()?;
+        sentence(format!(
+            "Saved workflows/{name}.yaml. It is not approved yet."
+        ))
+        .to_stderr()?;
     }
     if common.json {
         report_cuts(&review)?;
@@ -49,14 +50,20 @@ pub(super) fn authorize(
     if let Some(run) = args.task.resumed()? {
         return Ok(authority.resume(run, launch)?);
     }
-    let mut proposal = propose(authority, &args.task, args.yes)?;
+    let mut proposal = propose(authority, &args.task, launch, args.yes)?;
     let consent = consent(authority, &mut proposal, launch, args)?;
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }
 
-fn propose(authority: &Authority, task: &TaskArgs, yes: bool) -> Result<Proposal> {
+fn propose(
+    authority: &Arc<Authority>,
+    task: &TaskArgs,
+    launch: &Launch,
+    yes: bool,
+) -> Result<Proposal> {
     let asked = super::planning::task(authority, task, yes)?;
-    let proposal = authority.config.propose(&asked, &task.bundles)?;
+    let found = super::lookups::look_up(authority, &asked, launch, yes)?;
+    let proposal = authority.config.propose_with(&asked, &task.bundles, &found)?;
     placed(authority, proposal, task)
 }
 
@@ -86,7 +93,8 @@ fn consent(
     if !io::stdin().is_terminal() {
         return queue(authority, proposal, launch);
     }
-    let propose_again = |task: &_| placed(authority, authority.config.propose(task, &[])?, &args.task);
+    let propose_again =
+        |task: &_| placed(authority, authority.config.propose(task, &[])?, &args.task);
     *proposal = super::editing::review(authority, proposal.clone(), launch, &propose_again)?;
     Ok(authority.own_consent("review"))
 }

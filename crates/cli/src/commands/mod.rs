@@ -10,6 +10,7 @@ mod editing;
 mod init;
 pub(crate) mod labels;
 mod planning;
+mod lookups;
 mod records;
 mod run;
 mod serve;

@@ -10,11 +10,12 @@ const DENIALS_SHOWN: usize = 12;
 pub(crate) fn page(report: &Report) -> Page {
     let shorten = |text: &str| text.replace(&format!("file:{}/", report.directory), "file:./");
     let mut page = Page::default();
+    let broad = if report.broad { ", broad" } else { "" };
     let advisory = if report.advisory { ", advisory" } else { "" };
     page.field(
         "Run",
         PLAIN,
-        format!("{} ({}{advisory})", report.run, report.state),
+        format!("{} ({}{broad}{advisory})", report.run, report.state),
     );
     page.field("Task", PLAIN, &report.intent);
     if let Some(parent) = &report.parent {

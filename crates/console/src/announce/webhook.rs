@@ -6,17 +6,14 @@ use std::time::Duration;
 
 use aws_lc_rs::hmac;
 use bailiwick_authority::{Webhook, WebhookTarget, now};
-use bailiwick_mcp::client::{Connection, tls};
-use bytes::Bytes;
+use bailiwick_mcp::client::connect;
 use http::header::{CONTENT_TYPE, HOST, USER_AGENT};
 use http::{Request, StatusCode};
 use http_body_util::Full;
-use rustls::pki_types::ServerName;
 use serde_json::json;
-use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
-use url::{Position, Url};
+use url::Position;
 
 use super::{Announcement, without_markup};
 
@@ -99,17 +96,4 @@ async fn post(WebhookTarget { url, secret }: &WebhookTarget, body: &str) -> io::
     Ok(response
         .map_err(|(cause, _)| io::Error::other(cause))?
         .status())
-}
-
-async fn connect(url: &Url) -> io::Result<Box<Connection<Full<Bytes>>>> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let stream =
-        TcpStream::connect((host, url.port_or_known_default().unwrap_or_default())).await?;
-    if url.scheme() == "http" {
-        return Connection::over(stream).await.map_err(io::Error::other);
-    }
-    let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-    Connection::over(tls().await?.connect(name, stream).await?)
-        .await
-        .map_err(io::Error::other)
 }

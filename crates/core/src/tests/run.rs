@@ -145,6 +145,7 @@ impl Run {
             servers: Default::default(),
             parent: None,
             delegation: None,
+            broad: false,
             advisory: false,
             direct: Vec::new(),
             issued: 0,
@@ -183,6 +184,7 @@ impl Run {
     /// Decides a call, and charges it if it is allowed.
     pub(super) fn send(&mut self, call: &str) -> Result<Option<Hidden>, Denial> {
         let facts = Facts {
+            created: &Default::default(),
             label: &crate::Label::default(),
             now: self.now,
             usage: &self.usage,
@@ -217,6 +219,7 @@ impl Run {
             by,
         };
         let facts = Facts {
+            created: &Default::default(),
             label: &crate::Label::default(),
             now: self.now,
             usage: &self.usage,

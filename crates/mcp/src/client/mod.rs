@@ -1,6 +1,7 @@
 //! The HTTP/1.1 client under both the MCP transport and the gateway's proxy.
 
 mod connection;
+mod once;
 mod pool;
 mod reply;
 mod tls;
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use hyper::body::Body;
 
 pub use self::connection::{Connection, Outgoing};
+pub use self::once::{connect, post};
 pub use self::pool::Pool;
 pub use self::reply::ReplyBody;
 pub use self::tls::tls;
