@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness.model_endpoint import KEY, ModelEndpoint
 
 INTENT = "Look into ticket 1, for at most 12 credits"
