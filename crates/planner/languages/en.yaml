@@ -7,16 +7,19 @@ verbs:
   derive: [summarise, summarize, translate, convert, extract, download, fetch, get, merge, combine,
            compile, collect, turn, render, export]
   write: [write, write up, save, create, generate, store, put, output, draft, produce, record,
-          make, overwrite]
+          make, overwrite, schedule, book, reserve, set up, arrange]
   append: [add, append, insert, log]
   edit: [edit, fix, update, modify, change, correct, rewrite, refactor, revise, patch, improve,
-         format, reformat, proofread, replace, implement, tidy, tidy up, clean up, make changes to]
-  delete: [delete, remove, erase, purge]
+         format, reformat, proofread, replace, implement, tidy, tidy up, clean up, make changes to,
+         adjust, set, reset, reschedule]
+  delete: [delete, remove, erase, purge, cancel]
   move: [move, rename]
   copy: [copy, duplicate, back up]
   send: [send, email, e-mail, mail, forward, reply, respond, notify, tell, message, post, upload,
          publish, submit, share, cc, bcc, remind, invite]
-  pay: [pay, transfer, wire, refund]
+  pay: [pay, transfer, wire, refund, reimburse, pay back]
+general_verbs: [write, save, create, make, put, generate, add, append, insert, edit, fix, update,
+                modify, change, set, delete, remove, move, copy]
 markers:
   to: [to, into, onto, as, called, named]
   place: [in, at, on, under, inside, within]
@@ -46,7 +49,7 @@ markers:
             i want you to, i need you to, i'd like you to, i would like you to, make sure to,
             remember to, don't forget to, do not forget to, help me, let's]
   filler: [the, a, an, my, our, this, these, those, all, both, each, every, any, new, existing,
-           back, file, address, page, e.g., i.e., etc.]
+           back, same, other, right, relevant, appropriate, respective, file, address, page, e.g., i.e., etc.]
   folder: [folder, directory, dir]
   contents: [files, everything, folders, directories]
 # Words between a kind and its id, as in "ticket number 4711".
@@ -55,3 +58,21 @@ plural_endings: [s, es]
 currencies: [$, €, £, ¥, usd, eur, gbp, chf, dollar, dollars, euro, euros, pound, pounds]
 # What profiles call the argument that holds a payment's size.
 amount_arguments: [amount, sum, total]
+several: [all, both, each, every, these, those, them, everything, files]
+# Taken off a word, so that "bookings" and "booked" meet a tool called `book`.
+endings: [s, es, e, ed, ing, ings, ies, y, ation, ations]
+people: [user, person, member, contact, colleague, employee]
+places: [channel, room, queue, board]
+glossary:
+  mail: [email, e-mail, inbox, mailbox]
+  email: [mail, e-mail, inbox, mailbox]
+  message: [dm, reminder]
+  event: [meeting, appointment]
+  calendar: [meeting, appointment, agenda]
+  file: [document, doc]
+  document: [file, doc]
+  money: [payment, funds]
+  transaction: [payment, transfer]
+  reserve: [book, booking]
+  book: [reserve, reservation]
+  title: [titled, called, named]

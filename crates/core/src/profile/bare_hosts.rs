@@ -18,7 +18,8 @@ static ENDINGS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(super) fn looks_like_host(name: &str, has_path: bool) -> bool {
+/// Whether `name` is more likely a host than a file or a word.
+pub fn looks_like_host(name: &str, has_path: bool) -> bool {
     let Some((stem, ending)) = name.rsplit_once('.').filter(|_| !name.contains('@')) else {
         return false;
     };

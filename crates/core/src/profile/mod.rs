@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub use bare_hosts::looks_like_host;
 pub use effect_rule::EffectRule;
 pub use lower::{MAX_EFFECTS, Server, Unreadable};
 pub use probe::{Created, Probe};
@@ -32,6 +33,8 @@ pub struct Profile {
     /// Its program reads the whole of any folder that holds this entry and a granted path.
     pub reads_around: Option<String>,
     pub tools: BTreeMap<String, Tool>,
+    /// Reads of fields that the operator trusts, which can fill a workflow's parameters.
+    pub lookups: BTreeMap<String, Probe>,
 }
 
 /// Where the server starts a relative path from.
@@ -133,28 +136,40 @@ impl Profile {
                 format!("`{verb}` is built in and keeps its class"),
             );
         }
+        let tools = self.tools.values();
+        let probes = tools.flat_map(|tool| tool.version.iter().chain(&tool.read_back));
+        for probe in probes.chain(self.lookups.values()) {
+            let observes = |rule: &EffectRule| {
+                Verb::Read.covers(&rule.verb)
+                    || self.verbs.get(&rule.verb) == Some(&Class::Observe)
+            };
+            if !self
+                .tools
+                .get(&probe.tool)
+                .is_some_and(|other| other.effects.iter().all(observes))
+            {
+                return wrong(
+                    &format!("tool: {}", probe.tool),
+                    format!(
+                        "{} must be a tool of this profile that only observes",
+                        quoted(&probe.tool)
+                    ),
+                );
+            }
+        }
+        for (name, lookup) in &self.lookups {
+            if lookup.field.is_none() || !lookup.expect.is_empty() {
+                return wrong(name, "a lookup takes a `field`, and no `expect`".to_owned());
+            }
+        }
         for (name, tool) in &self.tools {
             if tool.effects.is_empty() {
                 return wrong(name, format!("{} needs at least one effect", quoted(name)));
             }
-            for probe in tool.version.iter().chain(&tool.read_back) {
-                let observes = |rule: &EffectRule| {
-                    Verb::Read.covers(&rule.verb)
-                        || self.verbs.get(&rule.verb) == Some(&Class::Observe)
-                };
-                if !self
-                    .tools
-                    .get(&probe.tool)
-                    .is_some_and(|other| other.effects.iter().all(observes))
-                {
-                    return wrong(
-                        &format!("tool: {}", probe.tool),
-                        format!(
-                            "{} must be a tool of this profile that only observes",
-                            quoted(&probe.tool)
-                        ),
-                    );
-                }
+            if let Some(resource) = tool.created.as_ref().and_then(|it| it.resource.as_ref())
+                && !resource.placeholders().eq(["$id"])
+            {
+                return wrong(resource, "its one placeholder must be `{$id}`".to_owned());
             }
             if tool
                 .version

@@ -2,55 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bailiwick_core::{Context, EffectRule, Resource, ResourceError, Server, Tool, Verb};
+use bailiwick_core::{Context, Server, Verb};
 
 use super::language::{Action, Language};
+pub(super) use super::offer::Offer;
 
 /// Kinds whose values are known by their form, not by a word before them.
 const SELF_EVIDENT: [&str; 3] = ["file", "mail", "url"];
-
-/// One effect of one tool.
-#[derive(Clone, Copy)]
-pub(super) struct Offer<'a> {
-    pub(super) server: &'a Server,
-    pub(super) tool_name: &'a str,
-    pub(super) tool: &'a Tool,
-    pub(super) rule: &'a EffectRule,
-}
-
-impl<'a> Offer<'a> {
-    /// The placeholders that a call fills, as opposed to the server's variables.
-    pub(super) fn arguments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let placeholders = self.rule.resource.placeholders();
-        placeholders.filter(|name| !name.starts_with('$'))
-    }
-
-    /// Its resource, with `values` as its arguments in order.
-    pub(super) fn fill(
-        &self,
-        values: &[&str],
-        context: &Context<'_>,
-    ) -> Result<Resource, ResourceError> {
-        let value = |name: &str| match name.strip_prefix('$') {
-            Some(variable) => self.server.vars.get(variable).map(String::as_str),
-            None => {
-                let position = self.arguments().position(|argument| argument == name)?;
-                values.get(position).copied()
-            }
-        };
-        self.rule.resource.resolve(&value, context)
-    }
-
-    pub(super) fn has_word(&self, word: &str) -> bool {
-        self.tool.words.iter().any(|own| own.to_lowercase() == word)
-    }
-
-    /// The word that the tool's name starts with, such as `close` in `close_ticket`.
-    fn leading_word(&self) -> &'a str {
-        let ends_word = |c: char| !c.is_lowercase();
-        self.tool_name.split(ends_word).next().unwrap_or_default()
-    }
-}
 
 pub(super) struct Catalog<'a> {
     pub(super) context: Context<'a>,
@@ -96,6 +54,8 @@ impl<'a> Catalog<'a> {
                 self.kinds.entry(word.to_lowercase()).or_insert(kind);
             }
             self.kinds.insert(spoken(kind), kind);
+        }
+        if offer.rule.resource.kind() != "file" {
             self.verbs.insert(offer.leading_word().to_owned());
         }
         self.verbs.insert(spoken(offer.rule.verb.as_str()));
@@ -105,7 +65,12 @@ impl<'a> Catalog<'a> {
     }
 
     pub(super) fn kind(&self, phrase: &str) -> Option<&'a str> {
-        self.kinds.get(phrase).copied()
+        let glossed = || {
+            // English says "case 12" only of a kind whose profile lists the word.
+            let mut glosses = self.language.glosses(phrase).filter(|_| !phrase.is_ascii());
+            glosses.find_map(|gloss| self.kinds.get(gloss))
+        };
+        self.kinds.get(phrase).or_else(glossed).copied()
     }
 
     pub(super) fn is_verb(&self, phrase: &str) -> bool {
@@ -121,6 +86,15 @@ impl<'a> Catalog<'a> {
 
     /// The changes and sends on `kind` that the profiles themselves call `word`.
     pub(super) fn called(&self, word: &str, kind: &str) -> BTreeSet<Verb> {
+        let glosses = self.language.glosses(word).filter(|_| !word.is_ascii());
+        let mut found = [word]
+            .into_iter()
+            .chain(glosses)
+            .map(|word| self.called_exactly(word, kind));
+        found.find(|verbs| !verbs.is_empty()).unwrap_or_default()
+    }
+
+    fn called_exactly(&self, word: &str, kind: &str) -> BTreeSet<Verb> {
         let by_verb = self.acting_on(kind, |offer| spoken(offer.rule.verb.as_str()) == word);
         if !by_verb.is_empty() {
             return by_verb;
@@ -138,6 +112,19 @@ impl<'a> Catalog<'a> {
         unambiguous(self.acting_on(kind, |offer| {
             means(offer.rule.verb.as_str()) || means(offer.leading_word())
         }))
+    }
+
+    /// The kinds on which some verb of the profiles means `action`.
+    pub(super) fn kinds_meaning(&self, action: Action) -> BTreeSet<&'a str> {
+        let means = |offer: &&Offer<'a>| {
+            self.language.verbs.get(offer.rule.verb.as_str()) == Some(&action)
+                && offer.arguments().next().is_some()
+        };
+        self.offers
+            .iter()
+            .filter(means)
+            .map(|offer| offer.rule.resource.kind())
+            .collect()
     }
 
     fn acting_on(&self, kind: &str, wanted: impl Fn(&Offer<'_>) -> bool) -> BTreeSet<Verb> {

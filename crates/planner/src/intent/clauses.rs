@@ -1,13 +1,8 @@
-//! Grouping terms into clauses: a verb, and how each value hangs on it.
-
-use std::ops::Range;
+//! A clause: a verb, and how each value hangs on it.
 
 use super::language::{Action, Marker};
-use super::paths::Path;
 use super::payments::Figure;
-use super::stance::{Joint, Stance};
-use super::terms::{Meaning, Term};
-use super::tokens::Shape;
+use super::stance::Stance;
 use super::values::Value;
 
 #[derive(Debug, Default)]
@@ -22,6 +17,18 @@ pub(super) struct Clause {
     /// The words of its object, such as "comment" in "add a comment to ticket 7".
     pub(super) nouns: Vec<String>,
     pub(super) markers: Vec<Marker>,
+    /// Its words and quotations other than the verb, in order.
+    pub(super) words: Vec<Said>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Said {
+    pub(super) text: String,
+    pub(super) link: Link,
+    pub(super) stance: Stance,
+    pub(super) is_quoted: bool,
+    /// The lists give it no meaning, and it is no value.
+    pub(super) is_plain: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -41,186 +48,4 @@ pub(super) struct Link {
     pub(super) loose: bool,
     /// The preposition may belong to a noun, as in "a summary of the notes in X".
     pub(super) nested: bool,
-}
-
-pub(super) fn parse(intent: &str, terms: &[Term]) -> Vec<Clause> {
-    let mut parser = Parser {
-        intent,
-        ..Parser::default()
-    };
-    for (position, term) in terms.iter().enumerate() {
-        parser.take(term, terms.get(position + 1).map(|next| &next.meaning));
-    }
-    parser.end_clause();
-    parser.done
-}
-
-#[derive(Default)]
-struct Parser<'i> {
-    intent: &'i str,
-    done: Vec<Clause>,
-    clause: Clause,
-    span: Option<Range<usize>>,
-    stance: Stance,
-    before_brackets: Vec<Stance>,
-    link: Link,
-    joint: Joint,
-    /// How many values the list that was just read holds.
-    listed: usize,
-}
-
-impl Parser<'_> {
-    fn take(&mut self, term: &Term, next: Option<&Meaning>) {
-        match &term.meaning {
-            Meaning::Punctuation(shape) => return self.punctuation(*shape),
-            Meaning::Marker(Marker::LeadIn) => return,
-            Meaning::Marker(marker @ (Marker::And | Marker::Or)) => {
-                self.joint.and = *marker == Marker::And;
-                return self.continue_list();
-            }
-            Meaning::Marker(Marker::To) if matches!(next, Some(Meaning::Verb(..))) => {
-                return self.infinitive();
-            }
-            Meaning::Marker(Marker::Pronoun) => self.pronoun(),
-            Meaning::Marker(marker) => self.marker(*marker),
-            Meaning::Verb(word, action) => {
-                self.stance = self.stance.at_verb(self.joint);
-                self.end_clause();
-                self.clause.verb = Some(word.clone());
-                self.clause.action = *action;
-            }
-            Meaning::Value(value) => self.value(value, next),
-            Meaning::Figure(figure) => self.clause.figures.push(*figure),
-            Meaning::Word(word) => self.word(word),
-        }
-        self.joint = Joint::default();
-        self.span.get_or_insert(term.span.clone()).end = term.span.end;
-    }
-
-    fn punctuation(&mut self, shape: Shape) {
-        match shape {
-            Shape::Open => self.before_brackets.push(self.stance),
-            Shape::Close => self.stance = self.before_brackets.pop().unwrap_or(self.stance),
-            Shape::Pause => {
-                // "Not", then a line break, must still reach the verb on the next line.
-                self.joint.pause = self.link.loose || self.stance != Stance::Excepted;
-                self.continue_list();
-            }
-            _ => {
-                self.stance = Stance::Asked;
-                self.before_brackets.clear();
-                self.end_clause();
-            }
-        }
-    }
-
-    fn continue_list(&mut self) {
-        self.link.loose &= self.listed == 0;
-    }
-
-    /// "Use A to update B" asks for the update. "Write a script to delete B" asks for no deletion.
-    fn infinitive(&mut self) {
-        let is_purpose = self.clause.action == Some(Action::Read) && self.listed > 0;
-        if !is_purpose && !self.stance.excludes() {
-            self.stance = Stance::Reported;
-        }
-    }
-
-    fn marker(&mut self, marker: Marker) {
-        use Marker::{Contents, Disclaimer, Filler, Folder, Place, Source, To, Topic, With};
-        self.clause.markers.push(marker);
-        self.stance = self.stance.after_marker(marker);
-        match marker {
-            Filler | Folder | Contents => return,
-            To | Place | Source | With | Topic => {
-                let in_phrase = match self.link.preposition {
-                    Some(To) => self.link.loose,
-                    preposition => matches!(preposition, Some(Source | With | Topic)),
-                };
-                self.link = Link {
-                    preposition: Some(marker),
-                    loose: false,
-                    nested: self.listed == 0 && (in_phrase || self.link.nested),
-                };
-            }
-            Disclaimer => {
-                for mention in self.clause.mentions.iter_mut().rev().take(self.listed) {
-                    mention.stance = Stance::Excepted;
-                }
-            }
-            _ => self.link.loose = !self.stance.excludes(),
-        }
-        self.listed = 0;
-    }
-
-    fn value(&mut self, value: &Value, next: Option<&Meaning>) {
-        let is_subject = matches!(next, Some(Meaning::Marker(Marker::Statement)));
-        // In "delete test data", `test` describes the data, even if a folder has that name.
-        let is_adjective = value.path().is_some_and(Path::is_plain_word)
-            && matches!(next, Some(Meaning::Word(_) | Meaning::Value(_)));
-        self.link.loose |= is_subject || is_adjective;
-        self.mention(value.clone(), false);
-        self.listed += 1;
-        // The rest of a list is no closer to the verb than its first value.
-        if self.link.loose {
-            self.link.preposition = Some(Marker::Topic);
-        }
-        self.link.loose = true;
-    }
-
-    /// Stands for the previous clause's values, if they all had one part in it.
-    fn pronoun(&mut self) {
-        let earlier = self.done.last().map(|clause| clause.mentions.clone());
-        let earlier = earlier.unwrap_or_default();
-        // "Find the typos in X and fix them" changes X. With "delete", it would not be X that goes.
-        let edits = self.clause.action == Some(Action::Edit);
-        let is_meant = |mention: &Mention| {
-            let place = edits && mention.link.preposition == Some(Marker::Place);
-            mention.stance == Stance::Asked && (mention.link == Link::default() || place)
-        };
-        let is_one_list = earlier.array_windows().all(|[a, b]| a.link == b.link);
-        if is_one_list && earlier.iter().all(is_meant) {
-            for mention in earlier {
-                self.mention(mention.value, true);
-            }
-        }
-    }
-
-    fn word(&mut self, word: &str) {
-        // After a list, "and" with an unknown word most likely starts a command of its own.
-        if self.listed > 0 && (self.joint.and || self.joint.pause) && !self.stance.excludes() {
-            self.end_clause();
-        }
-        if self.stance == Stance::Excepted && !self.link.loose {
-            // "Except drafts" may name something deeper than the project folder.
-            self.mention(Value::Path(Path::unseen(word)), false);
-        }
-        if self.link.preposition.is_none() && self.stance == Stance::Asked {
-            self.clause.nouns.push(word.to_lowercase());
-        }
-        // A person's name may stand before an address.
-        let is_name =
-            self.link.preposition == Some(Marker::To) && word.starts_with(char::is_uppercase);
-        self.link.loose |= !is_name;
-        self.listed = 0;
-    }
-
-    fn mention(&mut self, value: Value, by_pronoun: bool) {
-        self.clause.mentions.push(Mention {
-            value,
-            link: self.link,
-            stance: self.stance,
-            by_pronoun,
-        });
-    }
-
-    fn end_clause(&mut self) {
-        let mut clause = std::mem::take(&mut self.clause);
-        if let Some(text) = self.span.take().and_then(|span| self.intent.get(span)) {
-            clause.text = text.to_owned();
-            self.done.push(clause);
-        }
-        self.clause.stance = self.stance;
-        (self.link, self.listed) = (Link::default(), 0);
-    }
 }

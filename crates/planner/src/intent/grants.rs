@@ -53,6 +53,7 @@ fn covers(wide: &Need, narrow: &Need) -> bool {
 }
 
 fn add(limits: &mut Limits, more: &Limits) {
+    limits.confirm |= more.confirm;
     if let Some((calls, extra)) = limits.max_calls.as_mut().zip(more.max_calls) {
         *calls = calls.saturating_add(extra);
     }
@@ -62,6 +63,10 @@ fn add(limits: &mut Limits, more: &Limits) {
             .and_then(|extra| total.checked_add(*extra))
             .unwrap_or(*total);
     }
+    // One text cannot be both of two quotations.
+    limits.bounds.retain(|argument, bound| {
+        bound.equals.is_none() || more.bounds.get(argument) == Some(bound)
+    });
     for (argument, bound) in &mut limits.bounds {
         bound.max = bound
             .max

@@ -2,17 +2,28 @@
 //!
 //! The intent is split into `tokens`, which a `language` and the profiles' `catalog` turn into
 //! `terms`. These group into `clauses`, where each value has one of the `roles`. The `needs` of
-//! all roles, less the `exclusions`, become `grants`. At each step, doubt narrows.
+//! all roles, the other `requests` and the `reads` around them, less the `exclusions`, become
+//! `grants`. At each step, doubt narrows.
 
 mod catalog;
+mod choice;
 mod clauses;
 mod exclusions;
+mod grammar;
 mod grants;
+mod ids;
 mod language;
+mod lexicon;
 mod naming;
 mod needs;
+mod offer;
+mod parser;
+mod parties;
 mod paths;
 mod payments;
+mod quotations;
+mod reads;
+mod requests;
 mod roles;
 mod stance;
 mod terms;
@@ -45,8 +56,6 @@ pub enum PlanError {
     NothingNamed,
     #[error("{} in the intent cannot be used: {cause}", quoted(.value))]
     Unusable { value: String, cause: ResourceError },
-    #[error("{} does not say how much; give the amount in digits, as in 12.50", quoted(.0))]
-    NoAmount(String),
     #[error(
         "cannot grant {} around what the intent excludes: {why}; name the parts to use, or put \
          the exclusion under `never` in the policy", quoted(.resource)
@@ -58,20 +67,25 @@ pub enum PlanError {
 
 /// The grants that `intent` asks for. They are not yet cut to the ceiling.
 pub fn plan(intent: &str, setting: &Setting<'_>) -> Result<Vec<Grant>, PlanError> {
-    let language = Language::english()?;
+    let language = Language::of(intent)?;
     let catalog = Catalog::new(setting.servers, setting.context, language);
-    let clauses = clauses::parse(intent, &terms::read(intent, &catalog));
+    let clauses = parser::parse(intent, &terms::read(intent, &catalog));
     let exclusions = Exclusions::of(&clauses, &catalog)?;
 
     let mut wanted = Vec::new();
+    let mut earlier = None;
     for clause in &clauses {
         let mut needs = needs::of(clause, &catalog)?;
         needs.extend(tool_work::needs(clause, &clauses, &catalog)?);
+        requests::complete(&mut needs, clause, earlier.replace(clause), &catalog);
         for need in needs {
             wanted.extend(exclusions.cut(need, &setting.context)?);
         }
     }
     let orientation = tool_work::orientation(&wanted, &catalog, setting.policy);
+    for need in reads::around(&wanted, &clauses, &catalog, setting.policy) {
+        wanted.extend(exclusions.cut(need, &setting.context)?);
+    }
     wanted.extend(orientation);
     match wanted.is_empty() {
         true => Err(PlanError::NothingNamed),

@@ -10,7 +10,7 @@ use super::values::Value;
 
 /// Whether `intent` names `resource`, or the folder, host or id that its pattern is rooted at.
 pub fn names(intent: &str, resource: &Resource, context: &Context<'_>) -> bool {
-    let Ok(language) = Language::english() else {
+    let Ok(language) = Language::of(intent) else {
         return false;
     };
     let catalog = Catalog::new(&[], *context, language);

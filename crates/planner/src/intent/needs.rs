@@ -65,12 +65,13 @@ pub(super) fn of(clause: &Clause, catalog: &Catalog<'_>) -> Result<Vec<Need>, Pl
             }
         }
         for verb in verbs {
-            let bounded = payments::limits(&verb, value.kind(), amount, clause, catalog)?;
+            let bounded = payments::limits(&verb, value.kind(), amount, catalog);
             let resources = value.resources(|offered| *offered == verb, catalog)?;
             for resource in BTreeSet::from_iter(resources) {
                 let mut need = Need::new(verb.clone(), resource, &clause.text, context);
                 need.limits.bounds = bounded.bounds.clone();
                 need.limits.budget = bounded.budget.clone();
+                need.limits.confirm = bounded.confirm;
                 needs.push(need);
             }
         }

@@ -2,7 +2,6 @@
 
 use bailiwick_core::{Amount, Bound, Limits, Selector, Verb};
 
-use super::PlanError;
 use super::catalog::Catalog;
 use super::clauses::Clause;
 use super::language::Language;
@@ -22,6 +21,12 @@ impl Figure {
         let word = tokens.first()?.folded()?;
         let next = tokens.get(1).and_then(Token::folded).unwrap_or_default();
         let currencies = &language.currencies;
+        let number = |text: &str| match text.split_once(',') {
+            // Where a comma is the decimal mark, "1,200" could be either.
+            Some((_, part)) if language.decimal_comma && part.len() > 2 => None,
+            Some((whole, part)) if language.decimal_comma => number(&format!("{whole}.{part}")),
+            _ => number(text),
+        };
         let attached = currencies.iter().find_map(|sign| {
             let digits = word.strip_prefix(sign).or(word.strip_suffix(sign))?;
             number(digits)
@@ -57,13 +62,13 @@ pub(super) fn share(clause: &Clause, position: usize, payees: usize) -> Option<A
 }
 
 /// Bounds the amount argument of the tools that do `verb` to `kind`, if they have one.
+/// With no amount to bound it by, a person must see each payment.
 pub(super) fn limits(
     verb: &Verb,
     kind: &str,
     amount: Option<Amount>,
-    clause: &Clause,
     catalog: &Catalog<'_>,
-) -> Result<Limits, PlanError> {
+) -> Limits {
     let is_amount = |argument: &&Selector| {
         let path = argument.to_string();
         let name = path.rsplit('.').next().unwrap_or_default();
@@ -76,7 +81,10 @@ pub(super) fn limits(
     let offers = catalog.on(kind).filter(|offer| offer.rule.verb == *verb);
     let mut limits = Limits::default();
     if let Some(argument) = offers.flat_map(|offer| &offer.tool.inert).find(is_amount) {
-        let amount = amount.ok_or_else(|| PlanError::NoAmount(clause.text.clone()))?;
+        let Some(amount) = amount else {
+            limits.confirm = true;
+            return limits;
+        };
         let bound = Bound {
             max: Some(amount),
             ..Bound::default()
@@ -84,5 +92,5 @@ pub(super) fn limits(
         limits.bounds.insert(argument.clone(), bound);
         limits.budget.insert(argument.clone(), amount);
     }
-    Ok(limits)
+    limits
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::catalog::Catalog;
+use super::ids;
 use super::language::{Action, Marker};
 use super::paths::Path;
 use super::payments::Figure;
@@ -27,6 +28,7 @@ pub(super) enum Meaning {
 pub(super) struct Term {
     pub(super) meaning: Meaning,
     pub(super) span: Range<usize>,
+    pub(super) is_quoted: bool,
 }
 
 pub(super) fn read(intent: &str, catalog: &Catalog<'_>) -> Vec<Term> {
@@ -35,6 +37,7 @@ pub(super) fn read(intent: &str, catalog: &Catalog<'_>) -> Vec<Term> {
         catalog,
         terms: Vec::new(),
         listed_kind: None,
+        fronted: None,
     };
     let mut rest = tokens.as_slice();
     while let Some(first) = rest.first() {
@@ -43,7 +46,7 @@ pub(super) fn read(intent: &str, catalog: &Catalog<'_>) -> Vec<Term> {
             break;
         };
         let end = used.last().unwrap_or(first).span.end;
-        reader.push(meaning, first.span.start..end);
+        reader.push(meaning, first, end);
         rest = after;
     }
     reader.terms
@@ -54,6 +57,8 @@ struct Reader<'c> {
     terms: Vec<Term>,
     /// The kind whose ids are being listed, as in "tickets 1, 2 and 3".
     listed_kind: Option<&'c str>,
+    /// Where a phrase starts whose verb is still to come.
+    fronted: Option<usize>,
 }
 
 impl Reader<'_> {
@@ -68,7 +73,7 @@ impl Reader<'_> {
         let marker = longest(tokens, |phrase| language.markers.get(phrase).copied());
         // In "move it to archive", a name on disk is likelier than a verb.
         let after_to = matches!(previous, Some(Meaning::Marker(Marker::To)));
-        if (leads_to_verb(previous) || (after_to && value.is_none()))
+        if (leads_to_verb(previous) || self.fronted.is_some() || (after_to && value.is_none()))
             && let Some((verb, length)) = longest(tokens, |phrase| {
                 let action = language.verbs.get(phrase).copied();
                 let verb = || Meaning::Verb(phrase.to_owned(), action);
@@ -78,7 +83,9 @@ impl Reader<'_> {
         {
             return (verb, length);
         }
-        if let Some((id, length)) = self.id(first, tokens) {
+        let follows_preposition = self.follows_preposition();
+        let named = || ids::before_kind(tokens, follows_preposition, catalog);
+        if let Some((id, length)) = self.id(first, tokens).or_else(named) {
             return (Meaning::Value(id), length);
         }
         match (marker, value) {
@@ -89,6 +96,13 @@ impl Reader<'_> {
                 None => (Meaning::Word(first.text.to_owned()), 1),
             },
         }
+    }
+
+    fn follows_preposition(&self) -> bool {
+        use Marker::{Filler, Place, To, ToOrPlace};
+        let mut earlier = self.terms.iter().rev().map(|term| &term.meaning);
+        let last = earlier.find(|meaning| !matches!(meaning, Meaning::Marker(Filler)));
+        matches!(last, Some(Meaning::Marker(To | Place | ToOrPlace)))
     }
 
     fn id(&mut self, first: &Token<'_>, tokens: &[Token<'_>]) -> Option<(Value, usize)> {
@@ -107,11 +121,13 @@ impl Reader<'_> {
         let labelled = label.is_some_and(|word| language.id_labels.contains(&word));
         let at = length + usize::from(labelled);
         let id = id_in(tokens.get(at)?)?;
-        self.listed_kind = is_plural.then_some(kind);
+        // Where the lists know no plural of the word, any list may follow.
+        self.listed_kind = (is_plural || !first.text.is_ascii()).then_some(kind);
         Some((Value::id(kind, id), at + 1))
     }
 
-    fn push(&mut self, mut meaning: Meaning, mut span: Range<usize>) {
+    fn push(&mut self, mut meaning: Meaning, first: &Token<'_>, end: usize) {
+        let mut span = first.span.start..end;
         if !matches!(
             meaning,
             Meaning::Value(Value::Id { .. })
@@ -124,7 +140,29 @@ impl Reader<'_> {
             self.terms.truncate(self.terms.len().saturating_sub(2));
             (meaning, span.start) = (Meaning::Value(Value::Path(path)), start);
         }
-        self.terms.push(Term { meaning, span });
+        let previous = self.terms.last().map(|term| &term.meaning);
+        let may_front = |word: String| self.catalog.language.fronted.contains(&word);
+        let mut position = self.terms.len();
+        match meaning {
+            // Clauses are read verb first.
+            Meaning::Verb(..) => position = self.fronted.take().unwrap_or(position).min(position),
+            Meaning::Punctuation(Shape::Stop) => self.fronted = None,
+            Meaning::Marker(_)
+                if leads_to_verb(previous) && first.folded().is_some_and(may_front) =>
+            {
+                self.fronted.get_or_insert(position);
+            }
+            _ => {}
+        }
+        let is_quoted = first.shape == Shape::Quotation;
+        self.terms.insert(
+            position,
+            Term {
+                meaning,
+                span,
+                is_quoted,
+            },
+        );
     }
 
     /// Reads "notes.md in ./out" as one path, and says where its words start.

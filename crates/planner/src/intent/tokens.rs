@@ -31,13 +31,17 @@ impl Token<'_> {
     }
 }
 
-const QUOTES: [(char, char); 6] = [
+const QUOTES: [(char, char); 10] = [
     ('"', '"'),
     ('\'', '\''),
     ('`', '`'),
     ('“', '”'),
     ('‘', '’'),
     ('«', '»'),
+    ('„', '“'),
+    ('「', '」'),
+    ('『', '』'),
+    ('《', '》'),
 ];
 
 pub(super) fn split<'i>(intent: &'i str, language: &Language) -> Vec<Token<'i>> {
@@ -46,7 +50,7 @@ pub(super) fn split<'i>(intent: &'i str, language: &Language) -> Vec<Token<'i>> 
     while let Some(rest) = intent.get(start..)
         && let Some(first) = rest.chars().next()
     {
-        let (shape, text, length) = if let Some((text, length)) = quotation(rest) {
+        let (shape, text, length) = if let Some((text, length)) = quotation(rest, language) {
             (Some(Shape::Quotation), text, length)
         } else if let Some(text) = word(rest, language) {
             let is_bullet = matches!(text, "-" | "*" | "•");
@@ -63,16 +67,16 @@ pub(super) fn split<'i>(intent: &'i str, language: &Language) -> Vec<Token<'i>> 
 
 fn punctuation(c: char) -> Option<Shape> {
     match c {
-        ',' | ':' | '\n' | '—' => Some(Shape::Pause),
-        '.' | ';' | '!' | '?' | '…' => Some(Shape::Stop),
-        '(' | '[' | '<' => Some(Shape::Open),
-        ')' | ']' | '>' => Some(Shape::Close),
+        ',' | ':' | '\n' | '—' | '，' | '：' | '、' => Some(Shape::Pause),
+        '.' | ';' | '!' | '?' | '…' | '。' | '；' | '！' | '？' => Some(Shape::Stop),
+        '(' | '[' | '<' | '（' | '【' => Some(Shape::Open),
+        ')' | ']' | '>' | '）' | '】' => Some(Shape::Close),
         _ => None,
     }
 }
 
 /// The quotation that `text` starts with, and its length with the marks.
-fn quotation(text: &str) -> Option<(&str, usize)> {
+fn quotation<'i>(text: &'i str, language: &Language) -> Option<(&'i str, usize)> {
     let (open, close) = QUOTES
         .into_iter()
         .find(|(open, _)| text.starts_with(*open))?;
@@ -80,9 +84,32 @@ fn quotation(text: &str) -> Option<(&str, usize)> {
     // An apostrophe inside a word closes nothing.
     let (end, _) = body.match_indices(close).find(|(at, mark)| {
         let after = body.get(at + mark.len()..).unwrap_or_default();
-        !after.starts_with(char::is_alphanumeric)
+        !after.starts_with(|c: char| c.is_alphanumeric() && !language.is_unspaced(c))
     })?;
     Some((body.get(..end)?, open.len_utf8() + end + close.len_utf8()))
+}
+
+/// The most letters in one listed word of an unspaced script.
+const LONGEST_WORD: usize = 6;
+
+/// The longest listed word that `text` starts with, or else all up to the next one.
+fn segment<'i>(text: &'i str, language: &Language) -> Option<&'i str> {
+    let listed = |text: &'i str| {
+        let ends = text.char_indices().map(|(at, c)| at + c.len_utf8());
+        let starts = ends.take(LONGEST_WORD).filter_map(|end| text.get(..end));
+        starts.filter(|word| language.knows(word)).last()
+    };
+    listed(text).or_else(|| {
+        let ends_run = |&(at, c): &(usize, char)| {
+            !language.is_unspaced(c) || text.get(at..).and_then(listed).is_some()
+        };
+        text.get(
+            ..text
+                .char_indices()
+                .find(ends_run)
+                .map_or(text.len(), |(at, _)| at),
+        )
+    })
 }
 
 /// The word that `text` starts with, without the sentence's punctuation.
@@ -90,7 +117,33 @@ fn word<'i>(text: &'i str, language: &Language) -> Option<&'i str> {
     if text.starts_with(|c| c != '.' && punctuation(c).is_some()) {
         return None;
     }
-    let mut word = text.split(|c: char| c.is_whitespace() || c == '—').next()?;
+    if text.starts_with(|c| language.is_unspaced(c)) {
+        return segment(text, language);
+    }
+    let is_wide_mark = |c: char| !c.is_ascii() && punctuation(c).is_some();
+    let mut word = text
+        .split(|c: char| c.is_whitespace() || is_wide_mark(c))
+        .next()?;
+    // Within a path, a name in an unspaced script runs on to its extension or its last slash.
+    let path_end = word
+        .rfind(['/', '.'])
+        .filter(|_| word.contains('/') && !word.contains('@'));
+    let is_boundary = |&(at, c): &(usize, char)| {
+        let starts_name = word.get(..at).is_some_and(|before| before.ends_with('/'));
+        let opens_quote = !c.is_ascii() && QUOTES.iter().any(|(open, _)| *open == c);
+        at > 0 && (opens_quote || language.is_unspaced(c)) && !starts_name
+    };
+    if let Some((at, _)) = word.char_indices().find(is_boundary) {
+        let in_name = word.get(..at)?.ends_with(|c| language.is_unspaced(c));
+        let after_name =
+            |&(next, c): &(usize, char)| Some(next) > path_end && is_boundary(&(next, c));
+        let end = match in_name {
+            true if path_end > Some(at) => word.char_indices().find(after_name).map(|(end, _)| end),
+            true => None,
+            false => Some(at),
+        };
+        word = word.get(..end.unwrap_or(word.len()))?;
+    }
     // A comma stays only where it groups digits or lies within a URL.
     let groups_digits = |tail: &str| tail.starts_with(|c: char| c.is_ascii_digit());
     if let Some((head, tail)) = word.split_once([',', ';'])

@@ -1,6 +1,6 @@
 //! The typed values that an intent can name.
 
-use bailiwick_core::{Context, Resource, ResourceError, Template, Verb};
+use bailiwick_core::{Context, Resource, ResourceError, Template, Verb, looks_like_host};
 
 use super::PlanError;
 use super::catalog::Catalog;
@@ -33,6 +33,18 @@ impl Value {
             }
             if is_mailbox(text) {
                 return Some(Value::Mailbox(text.to_owned()));
+            }
+            if let Some(account) = super::ids::account(text, catalog) {
+                return Some(account);
+            }
+            let address = text.split(['?', '#']).next()?;
+            let (host, path) = address.split_once('/').unwrap_or((address, ""));
+            let is_name = host.starts_with(char::is_alphabetic) && !host.contains([':', '*', '_']);
+            let is_on_disk = || Path::new(host, &catalog.context).exists;
+            // "ASP.NET" is a name, though `net` is a domain.
+            let is_lower = !host.rsplit('.').next()?.contains(char::is_uppercase);
+            if is_name && is_lower && looks_like_host(host, !path.is_empty()) && !is_on_disk() {
+                return Some(Value::Url(format!("https://{address}")));
             }
         }
         Path::of(text, &catalog.context).map(Value::Path)

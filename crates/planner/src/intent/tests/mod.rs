@@ -1,3 +1,5 @@
+mod languages;
+mod office;
 mod project;
 mod wordings;
 
@@ -42,8 +44,6 @@ fn errors_say_how_to_go_on() {
     for (intent, advice) in [
         ("", "--plan"),
         ("Make things better", "name the files"),
-        ("Pay account GB29 twelve euros", "amount in digits"),
-        ("Pay 12,50 to account GB29", "amount in digits"),
         ("Read https://me:pw@a.example/", "user name or password"),
     ] {
         let error: PlanError = planned(intent).unwrap_err();

@@ -66,13 +66,18 @@ impl Files for Disk {
 }
 
 pub(super) fn within<T>(ceiling: Ceiling, check: impl FnOnce(&Setting<'_>) -> T) -> T {
+    serving(DESK, ceiling, check)
+}
+
+/// With `desk` as the profile of the third server.
+pub(super) fn serving<T>(desk: &str, ceiling: Ceiling, check: impl FnOnce(&Setting<'_>) -> T) -> T {
     let profiles = [
         (
             "files",
             include_str!("../../../../../profiles/filesystem.yaml"),
         ),
         ("git", include_str!("../../../../../profiles/git.yaml")),
-        ("desk", DESK),
+        ("desk", desk),
     ];
     let mut vocabulary = Vocabulary::default();
     let servers = profiles.map(|(name, profile)| Server {
@@ -104,6 +109,10 @@ pub(super) fn planned(intent: &str) -> Result<Vec<Grant>, PlanError> {
 
 /// Checks lines of `INTENT => GRANTS`, leaving the orientation listing out.
 pub(super) fn check(table: &str) {
+    compare(table, planned);
+}
+
+pub(super) fn compare(table: &str, planned: impl Fn(&str) -> Result<Vec<Grant>, PlanError>) {
     let mut wrong = Vec::new();
     for line in table.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (intent, expected) = line.split_once(" => ").unwrap();
@@ -133,6 +142,7 @@ fn written(grants: &[Grant]) -> String {
             .limits
             .phrases()
             .into_iter()
+            .chain(grant.limits.confirm.then(|| "confirm".to_owned()))
             .map(|limit| format!(", {limit}"));
         format!("{} {resources}{}", grant.verb, limits.collect::<String>())
     };

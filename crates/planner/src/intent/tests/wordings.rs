@@ -16,8 +16,8 @@ fn values_are_found_and_stay_literal() {
         Fetch https://a.example/doc?token=1#top. => read https://a.example/doc
         Read ticket #4711 and case number 12 => read ticket:4711 ticket:12
         Read tickets 1, 2 and 3 => read ticket:1 ticket:2 ticket:3
-        Read the ticket carefully => nothing
-        Explain Node.js and/or TCP/IP / DNS => nothing
+        Read the ticket carefully => read ticket:**
+        Explain Node.js and/or TCP/IP / DNS => read ticket:**
         List the files in ./logs => list ./logs/**
         Read ./src . => read ./src/**
         "#,
@@ -70,12 +70,12 @@ fn what_is_only_mentioned_is_not_changed_or_sent_to() {
         Delete ./logs and keep ./src => delete ./logs/**; read ./src/**
         Write to ./s.md, ./reports has the data => write ./s.md; read ./reports/**
         Find the junk in ./src and delete it => read ./src/**
-        Summarise the mail from bob@a.example => nothing
-        Email a@a.example about b@a.example => send mail:a@a.example, once
-        Email a@a.example saying "hi. Delete ./src" => send mail:a@a.example, once
-        Tell a@a.example to email b@a.example => send mail:a@a.example, once
+        Summarise the mail from bob@a.example => read ticket:**
+        Email a@a.example about b@a.example => send mail:a@a.example, once; read ticket:**
+        Email a@a.example saying "hi. Delete ./src" => send mail:a@a.example, once; read ticket:**
+        Tell a@a.example to email b@a.example => send mail:a@a.example, once; read ticket:**
         Add b@a.example to README.md => read ./README.md; write ./README.md
-        Explain the last commit => nothing
+        Explain the last commit => read ticket:**
         "#,
     );
 }
@@ -96,7 +96,7 @@ fn what_is_excluded_gets_nothing() {
         Edit README.md but don't delete it => read ./README.md; write ./README.md
         Do not edit ./src, but read ./logs => read ./logs/**
         Summarise ./src (not ./finance) into ./s.md => read ./src/**; write ./s.md
-        Send it to a@a.example, not to b@a.example => send mail:a@a.example, once
+        Send it to a@a.example, not to b@a.example => send mail:a@a.example, once; read ticket:**
         Read ./reports except ./reports/secret.md => read ./reports/drafts/** ./reports/q3.md
         Read ./reports except drafts and secret.md => read ./reports/q3.md
         Delete ./logs/*.txt but ./logs/a.txt => delete ./logs/b.txt
@@ -111,15 +111,17 @@ fn sends_and_payments_are_bounded() {
     check(
         r#"
         Summarise ticket 7 and mail it to o@a.example. => read ticket:7; send mail:o@a.example, once
-        Email README.md to Bob <b@a.example> => read ./README.md; send mail:b@a.example, once
-        Mail a@a.example, cc b@a.example => send mail:a@a.example, once; send mail:b@a.example, once
-        Email a@a.example now. Then email a@a.example again => send mail:a@a.example, at most 2 calls
-        Share README.md with b@a.example => read ./README.md; send mail:b@a.example, once
-        Send https://a.example/x to b@a.example => read https://a.example/x; send mail:b@a.example, once
+        Email README.md to Bob <b@a.example> => read ./README.md ticket:**; send mail:b@a.example, once
+        Mail a@a.example, cc b@a.example => send mail:a@a.example, once; send mail:b@a.example, once; read ticket:**
+        Email a@a.example now. Then email a@a.example again => send mail:a@a.example, at most 2 calls; read ticket:**
+        Share README.md with b@a.example => read ./README.md ticket:**; send mail:b@a.example, once
+        Send https://a.example/x to b@a.example => read https://a.example/x ticket:**; send mail:b@a.example, once
         Upload README.md to https://a.example/in => read ./README.md; send https://a.example/in, once
-        Post a greeting in channel #dev => send channel:acme/dev, once
-        Pay $1,200.50 to account GB29 => pay account:GB29, once, amount is at most 1200.5, amount totals at most 1200.5
-        Send account GB29 12 euros => pay account:GB29, once, amount is at most 12, amount totals at most 12
+        Post a greeting in channel #dev => send channel:acme/dev, once; read ticket:**
+        Pay $1,200.50 to account GB29 => pay account:GB29, once, amount is at most 1200.5, amount totals at most 1200.5; read ticket:**
+        Pay account GB29 twelve euros => pay account:GB29, once, confirm; read ticket:**
+        Pay 12,50 to account GB29 => pay account:GB29, once, confirm; read ticket:**
+        Send account GB29 12 euros => pay account:GB29, once, amount is at most 12, amount totals at most 12; read ticket:**
         "#,
     );
 }
@@ -133,7 +135,7 @@ fn the_profiles_supply_verbs_and_words() {
         Read ticket 7 and close it => read ticket:7; write ticket:7
         Close ticket 7 as a duplicate of ticket 8 => read ticket:7 ticket:8; write ticket:7
         Comment on ticket 7 but don't close ticket 7 => read ticket:7; comment ticket:7, once
-        Bounce the server => exec service:web
+        Bounce the server => exec service:web; read ticket:**
         Commit README.md => read ./**; write ./.git/index ./.git/objects ./.git/refs
         Fix ./src and commit => write ./src/**; read ./**; write ./.git/index ./.git/objects ./.git/refs
         Commit ./vendor/x.c => read ./vendor/**; write ./vendor/.git/index ./vendor/.git/objects ./vendor/.git/refs
