@@ -103,6 +103,67 @@ def test_a_protected_name_that_it_creates_is_set_aside(work):
     assert work.read("notes") == "x\n"
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir -p a/.claude; echo x > a/.claude/settings.json; mkdir -m 0 closed",
+        "mkdir -p a/.claude; echo x > a/.claude/settings.json; chmod 100 a",
+        "mkdir -p a/.claude; echo x > a/.claude/settings.json; chmod 500 a/.claude",
+        "mkdir a b; echo x > b/settings.json; ln -s ../b a/.claude",
+        r"d=$(printf 'caf\351'); mkdir -p $d/.claude; ln -s $d a; echo x > a/.claude/settings.json",
+    ],
+)
+def test_a_protected_name_is_set_aside_wherever_it_lies(work, script):
+    outcome = work.shell(script, *EVERYTHING)
+
+    assert outcome.status == 0, outcome.output
+    assert not (work.root / "a/.claude/settings.json").exists()
+    assert "blocked-" in outcome.stderr
+
+
+def test_a_new_link_is_set_aside_and_not_what_it_leads_to(work):
+    work.write("mine/settings.json", "mine")
+
+    work.shell("ln -s mine .claude", *EVERYTHING)
+
+    assert not (work.root / ".claude").exists()
+    assert work.read("mine/settings.json") == "mine"
+
+
+def test_settings_behind_a_linked_folder_stay_as_they_are(work):
+    work.write("shared/settings.json", "as it was")
+    (work.root / ".claude").symlink_to("shared")
+
+    assert work.shell("echo x > .claude/settings.json", *EVERYTHING).status != 0
+    assert work.read(".claude/settings.json") == "as it was"
+
+
+def test_a_closed_folder_neither_stops_a_run_nor_gives_up_what_never_covers(work):
+    work.write("volume/.env", SECRET)
+    work.configure(never=[{"read": "file:**/.env"}])
+    assert work.shell("chmod 0 volume", *EVERYTHING).status == 0
+
+    script = "cat reports/q1.md; chmod 700 volume || true; cat volume/.env"
+    assert work.shell(script, *EVERYTHING).stdout == "first quarter"
+
+
+def test_never_holds_in_a_folder_whose_name_is_not_utf8(work):
+    work.write("caf\udce9/.env", SECRET)
+    work.configure(never=[{"read": "file:**/.env"}])
+
+    script = "cat reports/q1.md caf*/.env 2>/dev/null"
+    assert work.shell(script, *EVERYTHING).stdout == "first quarter"
+
+
+@pytest.mark.parametrize("pattern", ["file:./out/**", "file:**/*.txt"])
+def test_never_deleting_leaves_writing_alone(work, pattern):
+    work.configure(never=[{"delete": pattern}])
+
+    assert work.shell("echo x | tee out/old.txt out/new.txt", {"write": TREE}).status == 0
+    assert work.shell("rm out/old.txt", *EVERYTHING).status != 0
+    assert work.read("out/old.txt") == work.read("out/new.txt") == "x\n"
+
+
 def test_the_state_is_absent_even_inside_a_granted_folder(work):
     around = {"read": f"file:{work.folder}/**"}
 

@@ -8,7 +8,7 @@ use bailiwick_core::{Files, Step};
 use unicode_normalization::UnicodeNormalization;
 
 /// The most entries that one set is searched through.
-const MAX_WALKED: usize = 1_000_000;
+pub(crate) const MAX_WALKED: usize = 1_000_000;
 /// The kernel's own limit on links in one path.
 const MAX_LINKS: usize = 40;
 
@@ -127,7 +127,7 @@ fn other_spelling(folder: &Path, name: &str) -> Option<PathBuf> {
     Some(twin.path())
 }
 
-fn is_absent(error: &io::Error) -> bool {
+pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 

@@ -1,9 +1,11 @@
 //! What confining an agent leaves on disk, and what must not be left.
 
 use std::fs;
+use std::io::ErrorKind::PermissionDenied;
 use std::path::{Path, PathBuf};
 
 use super::carve::Carver;
+use super::search::Unlocked;
 use crate::Error;
 
 /// The folders made for an agent, and the watch on names that it may not create.
@@ -43,18 +45,26 @@ impl Footprint {
     ///
     /// The kernel can freeze a file that exists, but cannot keep one name from being created.
     pub fn set_aside(&self, run: &str) -> Result<Vec<PathBuf>, Error> {
+        let mut unlocked = Unlocked::default();
         let appeared = self
             .carver
             .as_ref()
-            .map(Carver::appeared)
+            .map(|carver| carver.appeared(&mut unlocked))
             .transpose()?
             .unwrap_or_default();
         let mut moved = Vec::new();
-        for path in appeared.into_iter().map(PathBuf::from) {
+        for path in appeared {
             // The tag goes in front too, so that no pattern on the name's start still matches.
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let aside = path.with_file_name(format!("blocked-{name}.{run}"));
-            match fs::rename(&path, &aside) {
+            let rename = || fs::rename(&path, &aside);
+            let renamed = rename().or_else(|cause| match path.parent() {
+                Some(folder) if cause.kind() == PermissionDenied && unlocked.unlock(folder) => {
+                    rename()
+                }
+                _ => Err(cause),
+            });
+            match renamed {
                 Ok(()) => moved.push(aside),
                 Err(_) if fs::symlink_metadata(&path).is_err() => {}
                 Err(cause) => log::error!(

@@ -5,6 +5,7 @@ mod direct;
 mod exposure;
 mod footprint;
 mod hints;
+mod search;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
