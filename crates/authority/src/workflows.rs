@@ -16,11 +16,19 @@ use crate::{Authority, Config, Error, NewConfiguration, Proposal, Source, now};
 pub enum WorkflowStanding {
     /// An accepted configuration names it under `auto`.
     Auto,
-    Approved { by: String, time: u64 },
+    Approved {
+        by: String,
+        time: u64,
+    },
     /// It, its configuration or a link in its paths has changed since it was approved.
-    Changed { by: String, time: u64 },
+    Changed {
+        by: String,
+        time: u64,
+    },
     Unapproved,
-    Broken { problem: String },
+    Broken {
+        problem: String,
+    },
 }
 
 /// One version of a workflow, as its approver sees it.
@@ -44,7 +52,9 @@ impl Config {
     /// What an approval binds. An agent may have planted a link, so their targets count too.
     pub(crate) fn workflow_digest(&self, source: &Source, plan: &WrittenPlan) -> Digest {
         let links = link_targets(plan.resources(), &self.context());
-        let texts = [source.text()].into_iter().chain(links.iter().map(|it| &**it));
+        let texts = [source.text()]
+            .into_iter()
+            .chain(links.iter().map(|it| &**it));
         let parts: Vec<Digest> = texts.map(Digest::of).chain([self.policy.digest]).collect();
         Digest::of_joined(parts.iter().map(|part| part.0.as_slice()))
     }
@@ -54,7 +64,9 @@ impl Authority {
     pub fn review_workflow(&self, name: &str) -> Result<WorkflowReview, Error> {
         let source = self.config.workflow(name)?;
         let plan: WrittenPlan = source.parse()?;
+        let find = |(param, name)| self.config.find_lookup(&plan, param, name).map(drop);
         plan.check(&self.config.context())
+            .and_then(|()| plan.lookups().try_for_each(find))
             .map_err(|mistake| source.mistake(mistake))?;
         Ok(WorkflowReview {
             name: name.to_owned(),

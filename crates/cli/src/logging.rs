@@ -1,6 +1,7 @@
 //! The log on standard error. `BAILIWICK_LOG` sets its level.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use bailiwick_core::text::visible;
 use bailiwick_gateway::Secrets;
@@ -8,9 +9,15 @@ use log::{LevelFilter, Log, Metadata, Record};
 
 struct Logger(Secrets);
 
-/// Installs the log. What is added to the returned secrets is kept out of it.
+/// What is added to these is kept out of the log.
+pub(crate) fn secrets() -> Secrets {
+    static SECRETS: LazyLock<Secrets> = LazyLock::new(Secrets::default);
+    SECRETS.clone()
+}
+
+/// Installs the log, and gives its [`secrets`].
 pub(crate) fn start() -> Secrets {
-    let secrets = Secrets::default();
+    let secrets = secrets();
     let level = std::env::var("BAILIWICK_LOG")
         .ok()
         .and_then(|level| level.parse().ok());

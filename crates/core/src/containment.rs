@@ -162,6 +162,7 @@ fn together_within(inner: &[&Limits], outer: &Limits) -> bool {
     let each_within = inner.iter().all(|one| {
         let bounded = |(name, bound)| one.bounds.get(name).is_some_and(|mine| mine.implies(bound));
         (one.confirm || !outer.confirm)
+            && (one.own || !outer.own)
             && (outer.links || !one.links)
             && (outer.secrets || !one.secrets)
             && (outer.private || !one.private)

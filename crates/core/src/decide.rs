@@ -33,6 +33,8 @@ pub struct Facts<'f> {
     pub usage: &'f Usage,
     pub label: &'f Label,
     pub files: &'f dyn Files,
+    /// The resources that the run's calls have created, as text.
+    pub created: &'f BTreeSet<String>,
 }
 
 impl Scope {
@@ -268,6 +270,7 @@ impl Scope {
             }
             if rule.grant.limits.restricts() {
                 let first_use = !limited.iter().any(|seen| std::ptr::eq(*seen, rule));
+                rule.check_own(effect, facts.created)?;
                 rule.check_bounds(call, effect, first_use)?;
                 if first_use {
                     rule.charge(call, facts.usage, charges)?;

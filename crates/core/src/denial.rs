@@ -74,6 +74,12 @@ pub enum Denial {
         left: Amount,
         limit: Amount,
     },
+    #[error("The grant {} covers only what this run created, which {} is not. Go on without it, or ask for it.", quoted(.grant), quoted(.resource))]
+    NotOwn {
+        needs: Vec<Grant>,
+        grant: String,
+        resource: String,
+    },
     #[error("The text links to {}, a host that this run does not name. Remove the link.", quoted(.host))]
     Link { needs: Vec<Grant>, host: String },
     #[error("A parent of this run does not hold {}, so this run cannot either. Go on without it.", quoted(.effect))]
@@ -106,6 +112,7 @@ impl Denial {
             Denial::Never { .. } => (Control::Access, "never"),
             Denial::Protected { .. } | Denial::MustBeNamed { .. } => (Control::Access, "protected"),
             Denial::GrantExpired { .. } => (Control::Access, "grant_expired"),
+            Denial::NotOwn { .. } => (Control::Access, "own"),
             Denial::OutOfBounds { .. } => (Control::Access, "where"),
             Denial::Exhausted { .. } => (Control::Access, "max_calls"),
             Denial::BadAmount { .. } | Denial::OverBudget { .. } => (Control::Access, "budget"),
@@ -124,6 +131,7 @@ impl Denial {
         match self {
             Denial::NotGranted { needs }
             | Denial::GrantExpired { needs, .. }
+            | Denial::NotOwn { needs, .. }
             | Denial::OutOfBounds { needs, .. }
             | Denial::Exhausted { needs, .. }
             | Denial::OverBudget { needs, .. }
@@ -135,7 +143,8 @@ impl Denial {
     /// Puts `all` in place of the grant that a refusal by a limit asks for.
     pub(crate) fn needing(mut self, all: impl FnOnce() -> Vec<Grant>) -> Denial {
         if let Denial::GrantExpired { needs, .. }
-        | Denial::OutOfBounds { needs, .. }
+        | Denial::NotOwn { needs, .. }
+            | Denial::OutOfBounds { needs, .. }
         | Denial::Exhausted { needs, .. }
         | Denial::OverBudget { needs, .. }
         | Denial::Link { needs, .. } = &mut self

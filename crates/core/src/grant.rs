@@ -37,6 +37,8 @@ pub struct Limits {
     pub private: bool,
     /// A confined agent may read its confidential files itself, and so starts with their classes.
     pub direct: bool,
+    /// It covers only what this run's own calls created.
+    pub own: bool,
 }
 
 impl Limits {
@@ -46,6 +48,7 @@ impl Limits {
             || self.max_calls.is_some()
             || !self.budget.is_empty()
             || self.confirm
+            || self.own
     }
 
     /// Each limit as a short phrase.
@@ -68,6 +71,7 @@ impl Limits {
             .then(|| "may reach private addresses".to_owned());
         calls
             .into_iter()
+            .chain(self.own.then(|| "only what this run created".to_owned()))
             .chain(bounds)
             .chain(budget)
             .chain(links)
@@ -123,6 +127,7 @@ impl<R: Serialize> Serialize for Grant<R> {
             secrets,
             private,
             direct,
+            own,
         } = &self.limits;
         let mut map = serializer.serialize_map(None)?;
         match self.resources.as_slice() {
@@ -144,6 +149,7 @@ impl<R: Serialize> Serialize for Grant<R> {
             ("secrets", secrets),
             ("private", private),
             ("direct", direct),
+            ("own", own),
         ]
         .iter()
         .filter(|(_, on)| **on)
@@ -157,7 +163,7 @@ impl<R: Serialize> Serialize for Grant<R> {
     }
 }
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "where",
     "max_calls",
     "budget",
@@ -166,6 +172,7 @@ const KEYS: [&str; 9] = [
     "secrets",
     "private",
     "direct",
+    "own",
     "from",
 ];
 
@@ -194,6 +201,7 @@ impl<'de, R: Deserialize<'de>> Visitor<'de> for GrantVisitor<R> {
                 "confirm" => limits.confirm = map.next_value()?,
                 "links" => limits.links = map.next_value()?,
                 "secrets" => limits.secrets = map.next_value()?,
+                "own" => limits.own = map.next_value()?,
                 "direct" => limits.direct = map.next_value()?,
                 "private" => limits.private = map.next_value()?,
                 "from" => from = Some(map.next_value()?),

@@ -1,5 +1,7 @@
 //! Checking one call against one grant's limits.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::json::Json;
@@ -26,6 +28,24 @@ impl Rule {
         };
         loosen(&mut grant.limits);
         Vec::from_iter(self.id.map(|_| grant))
+    }
+
+    /// Checks `own`. What is asked for in its place is the one resource, not the whole pattern.
+    pub(crate) fn check_own(
+        &self,
+        effect: &Effect,
+        created: &BTreeSet<String>,
+    ) -> Result<(), Denial> {
+        if !self.grant.limits.own || created.contains(&effect.resource.to_string()) {
+            return Ok(());
+        }
+        let wider = self.loosened(|limits| limits.own = false);
+        let just_this = |grant: &crate::Grant| grant.on(vec![effect.resource.clone()]);
+        Err(Denial::NotOwn {
+            needs: wider.iter().map(just_this).collect(),
+            grant: self.grant.to_string(),
+            resource: effect.resource.to_string(),
+        })
     }
 
     /// Checks `where`. For a URL, `query` and `query.NAME` refer to its query.

@@ -79,6 +79,7 @@ impl Gateway {
         let facts = Facts {
             now: now(),
             usage: &standing.usage,
+            created: &standing.created,
             label: &standing.label,
             files: &Disk,
         };

@@ -32,6 +32,7 @@ pub(crate) struct Standing {
     pub(crate) revision: u64,
     pub(crate) disabled: Vec<bailiwick_store::Disabled>,
     pub(crate) usage: Usage,
+    pub(crate) created: std::collections::BTreeSet<String>,
     /// It has a child that hands back a value.
     pub(crate) can_collect: bool,
     pub(crate) label: bailiwick_core::Label,
@@ -158,6 +159,7 @@ impl Standing {
             scope,
             revision: stored.revision,
             disabled: stored.disabled,
+            created: stored.created,
             label: stored.label,
             actions: stored.actions.into_iter().collect(),
         }))

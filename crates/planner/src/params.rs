@@ -34,7 +34,12 @@ enum Type {
 
 impl Param {
     /// Says what is wrong with `value`, if anything.
-    pub(crate) fn check(&self, name: &str, value: &str, context: &Context<'_>) -> Result<(), String> {
+    pub(crate) fn check(
+        &self,
+        name: &str,
+        value: &str,
+        context: &Context<'_>,
+    ) -> Result<(), String> {
         let parses_as = |form: &str| {
             form.parse::<Template>()
                 .and_then(|form| form.resolve(&|_| Some(value), context))

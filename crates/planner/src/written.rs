@@ -114,6 +114,12 @@ impl WrittenPlan {
         self.check_values(values, context, |param| param.lookup.is_none())
     }
 
+    /// Says what is wrong with `value` for the parameter `name`, if anything.
+    pub fn check_one(&self, name: &str, value: &str, context: &Context<'_>) -> Result<(), String> {
+        let param = self.params.get(name);
+        param.map_or(Ok(()), |param| param.check(name, value, context))
+    }
+
     fn check_values(
         &self,
         values: &BTreeMap<String, String>,

@@ -29,6 +29,7 @@ pub(crate) trait Backend: Send + Sync {
         record: &[u8],
         step: Option<Move>,
     ) -> Result<()>;
+    fn add_created(&self, run: &str, resource: &str) -> Result<()>;
     fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>>;
     fn tree(&self, run: &str) -> Result<Vec<String>>;
     /// Reports whether the run was live and had handed nothing back, and only then writes.

@@ -51,6 +51,8 @@ pub struct Run {
     pub label: bailiwick_core::Label,
     /// The keys of the actions that it has asked a person about.
     pub actions: Vec<Digest>,
+    /// The resources that its calls have created. Only a refusal relies on one being absent.
+    pub created: std::collections::BTreeSet<String>,
     /// What no run could use at that instant.
     pub disabled: Vec<crate::Disabled>,
     pub head: Head,

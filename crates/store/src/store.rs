@@ -343,6 +343,11 @@ impl Store {
         self.0.backend.accept_config(path, digest, by, time)
     }
 
+    /// Notes that a call of `run` created `resource`.
+    pub fn add_created(&self, run: &str, resource: &Resource) -> Result<()> {
+        self.0.backend.add_created(run, &resource.to_string())
+    }
+
     /// Stores the approval of the workflow at `path`, or withdraws it.
     pub fn set_workflow(&self, path: &str, new: Option<&crate::ApprovedWorkflow>) -> Result<()> {
         self.0.backend.set_workflow(path, new)

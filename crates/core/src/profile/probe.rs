@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::Selector;
 use crate::json::{Json, Object};
+use crate::selector::id_text;
+use crate::{Context, Resource, Selector, Template};
 
 /// Where a result names the object that a call made or changed.
 #[derive(Clone, Debug, Deserialize)]
@@ -13,6 +14,19 @@ use crate::json::{Json, Object};
 pub struct Created {
     pub id: Selector,
     pub version: Option<Selector>,
+    /// What that object is called in grants, with `{$id}` for its id.
+    pub resource: Option<Template>,
+}
+
+impl Created {
+    /// The resource that the JSON value `id` names.
+    pub fn named(&self, id: &str, context: &Context<'_>) -> Option<Resource> {
+        let id = id_text(Json::lenient(id).ok()?)?;
+        self.resource
+            .as_ref()?
+            .resolve(&|_| Some(&id), context)
+            .ok()
+    }
 }
 
 /// A call of another tool of the same server, which must only observe.
@@ -23,7 +37,7 @@ pub struct Probe {
     /// Each of its arguments, with the argument of the original call that supplies it.
     #[serde(default)]
     pub with: BTreeMap<String, Selector>,
-    /// The field of its result that holds the version.
+    /// The field of its result that holds the version, or a lookup's answer.
     pub field: Option<Selector>,
     /// Fields of its result, each with the original argument that it must equal.
     #[serde(default)]
@@ -38,6 +52,12 @@ impl Probe {
             arguments.set(name, selector.one(values)?);
         }
         Some(arguments.to_string())
+    }
+
+    /// The one scalar under `field` in its result.
+    pub fn answer(&self, result: &str) -> Option<String> {
+        let value = self.field.as_ref()?.one(&Object::lenient(result).ok()?)?;
+        Some(id_text(value)?.into_owned())
     }
 
     /// Whether its result shows what the original call was to do.

@@ -149,7 +149,7 @@ impl Flight {
             receipt,
             tool,
             self.hidden.as_ref(),
-            &self.gateway.secrets,
+            &self.gateway,
         ));
     }
 }

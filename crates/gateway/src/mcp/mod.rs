@@ -5,6 +5,7 @@ mod delegation;
 mod flight;
 mod hide;
 mod lists;
+mod lookup;
 
 mod outcome;
 mod own_tools;

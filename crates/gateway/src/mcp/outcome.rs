@@ -10,6 +10,7 @@ use bailiwick_store::{Approval, ApprovalState};
 
 use super::Visit;
 use super::calls::has_failed;
+use super::replies::Failure;
 use crate::confirm::Exact;
 use crate::mediate::Subject;
 use crate::refusal::Refusal;
@@ -86,6 +87,15 @@ impl Errand<'_> {
 
     /// The fields of a probe's result. The agent never sees them.
     async fn probe(&self, probe: &Probe, values: &Object<'_>) -> Option<String> {
+        self.try_probe(probe, values).await?.ok()
+    }
+
+    /// Also tells a probe that was refused or not delivered from one that has no result.
+    pub(super) async fn try_probe(
+        &self,
+        probe: &Probe,
+        values: &Object<'_>,
+    ) -> Option<Result<String, Failure>> {
         let (gateway, server) = (self.visit.gateway, &self.entry.server);
         let arguments = probe.arguments(values)?;
         let arguments = Json::lenient(&arguments).ok()?;
@@ -104,9 +114,10 @@ impl Errand<'_> {
             arguments: Some(Digest::of(arguments.text())),
             ..Subject::default()
         };
-        let cleared = Box::pin(gateway.clear(self.visit.run, &subject, call, &()))
-            .await
-            .ok()?;
+        let cleared = match Box::pin(gateway.clear(self.visit.run, &subject, call, &())).await {
+            Ok(cleared) => cleared,
+            Err(refusal) => return Some(Err(refusal.into())),
+        };
         let request = Request {
             method: "tools/call",
             params: Object::default(),
@@ -121,9 +132,10 @@ impl Errand<'_> {
             }
             .forward(cleared, request),
         )
-        .await
-        .ok()?;
-        fields(&reply).map(Cow::into_owned)
+        .await;
+        reply
+            .map(|reply| fields(&reply).map(Cow::into_owned))
+            .transpose()
     }
 }
 

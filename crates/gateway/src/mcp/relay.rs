@@ -133,8 +133,8 @@ impl Errand<'_> {
             false => Box::pin(self.fly(connection, cleared, request)).await,
         }
         .map_err(Refusal::after_sending)?;
-        let secrets = &self.visit.gateway.secrets;
-        release(sent, receipt, self.tool, hidden.as_ref(), secrets)
+        let gateway = self.visit.gateway;
+        release(sent, receipt, self.tool, hidden.as_ref(), gateway)
             .map_err(|problem| self.visit.unavailable(problem))
     }
 

@@ -4,12 +4,12 @@ use bailiwick_authority::Outcome;
 use bailiwick_core::{Digest, Hidden, Tool};
 use bailiwick_mcp::upstream::UpstreamError;
 use bailiwick_mcp::wire::Reply;
-use bailiwick_store::Status;
+use bailiwick_store::{Status, StoreError};
 
 use super::calls::has_failed;
 use super::hide;
 use super::outcome::outcome;
-use crate::Secrets;
+use crate::Gateway;
 use crate::receipt::Receipt;
 
 pub(super) type Sent = Result<Reply, UpstreamError>;
@@ -20,7 +20,7 @@ pub(super) fn release(
     receipt: Receipt,
     tool: Option<&Tool>,
     hidden: Option<&Hidden>,
-    secrets: &Secrets,
+    gateway: &Gateway,
 ) -> Result<Reply, String> {
     let reply = match sent {
         Ok(reply) => reply,
@@ -41,7 +41,7 @@ pub(super) fn release(
     } else {
         Status::Succeeded
     };
-    let scrub = |body| secrets.scrub_bytes(body);
+    let scrub = |body| gateway.secrets.scrub_bytes(body);
     let released = match (reply, hidden) {
         (Reply::Result(body), Some(hidden)) => {
             hide::without(hidden, body).map(scrub).map(Reply::Result)
@@ -53,7 +53,27 @@ pub(super) fn release(
     let outcome = released
         .as_ref()
         .map(|reply| outcome(tool, reply, keep_body));
-    receipt.settle(status, Some(digest), &outcome.unwrap_or_default());
+    let outcome = outcome.unwrap_or_default();
+    let kept = keep_created(gateway, &receipt.run, tool, &outcome);
+    receipt.settle(status, Some(digest), &outcome);
+    kept.map_err(|why| format!("The call succeeded, but its result was withheld: {why}."))?;
     let unreadable = "The listing was withheld: it is not in the layout that the profile states.";
     released.ok_or_else(|| unreadable.to_owned())
+}
+
+/// Stored before the agent can learn the id, so that its next call finds the object its own.
+fn keep_created(
+    gateway: &Gateway,
+    run: &str,
+    tool: Option<&Tool>,
+    outcome: &Outcome,
+) -> Result<(), StoreError> {
+    let named = |id: &String| {
+        let created = tool?.created.as_ref()?;
+        created.named(id, &gateway.authority.config.context())
+    };
+    match outcome.object.as_ref().and_then(named) {
+        Some(resource) => gateway.authority.home.store.add_created(run, &resource),
+        None => Ok(()),
+    }
 }

@@ -103,6 +103,11 @@ impl Backend for Sqlite {
         self.write(|db| runs::add_manifest(db, run, manifest, record, step))
     }
 
+    fn add_created(&self, run: &str, resource: &str) -> Result<()> {
+        let insert = "INSERT OR IGNORE INTO created VALUES (?, ?)";
+        self.write(|db| sql::execute(db, insert, [run, resource]))
+    }
+
     fn live_runs(&self, now: u64, limit: usize) -> Result<Vec<Run>> {
         self.read(|db| runs::live(db, now, limit))
     }

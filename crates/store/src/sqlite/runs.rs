@@ -55,6 +55,7 @@ pub(super) fn end(db: &Connection, id: &str, ending: &Ending, record: &[u8]) -> 
     let update = "UPDATE runs SET ended = ?, end_reason = ?, revision = revision + 1 WHERE id = ?";
     sql::execute(db, update, (ending.time, &ending.reason, id))?;
     sql::execute(db, "DELETE FROM roots WHERE run = ?", [id])?;
+    sql::execute(db, "DELETE FROM created WHERE run = ?", [id])?;
     add_record(db, id, record)?;
     super::tree::end_children(db, id, ending.time)?;
     Ok(true)
@@ -139,6 +140,8 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
                  UNION SELECT key FROM inherited_denials WHERE heir = ?1 AND kind = 'action'";
     let (_, label) = crate::labels::Labels::run_label(db, id)?;
     let actions = sql::all(db, query, [id], |row| Ok(row.get::<_, Text<_>>(0)?.0))?;
+    let query = "SELECT resource FROM created WHERE run = ?";
+    let created: Vec<String> = sql::all(db, query, [id], |row| row.get(0))?;
     let disabled = switches::disabled(db)?;
     let family = super::tree::family(db, id)?;
     sql::first(db, "SELECT * FROM runs WHERE id = ?", [id], |row| {
@@ -161,6 +164,7 @@ pub(super) fn get(db: &Connection, id: &str) -> Result<Option<Run>> {
             usage,
             label,
             actions,
+            created: created.into_iter().collect(),
             disabled,
             head,
             family,

@@ -60,6 +60,13 @@ CREATE TABLE counters (
     PRIMARY KEY (run, name)
 ) WITHOUT ROWID;
 
+-- What grants with `own` cover.
+CREATE TABLE created (
+    run TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    PRIMARY KEY (run, resource)
+) WITHOUT ROWID;
+
 -- The label that a resource, or a tree of them, inherited from the runs that wrote it.
 CREATE TABLE labels (
     tree INTEGER NOT NULL,
