@@ -222,3 +222,12 @@ def test_a_planted_link_does_not_widen_what_policy_approves(work):
     (work.root / "inbox").symlink_to("finance")
 
     assert SECRET not in work.fails(*unattended).output
+
+
+def test_a_new_repository_stays_unless_it_would_run_a_program(work):
+    script = "git init -q plain; git init -q rigged; git -C rigged config core.fsmonitor ./x"
+
+    assert work.shell(script, *EVERYTHING).status == 0
+
+    assert (work.root / "plain/.git/config").exists()
+    assert not (work.root / "rigged/.git/config").exists()

@@ -53,7 +53,10 @@ impl Footprint {
             .transpose()?
             .unwrap_or_default();
         let mut moved = Vec::new();
-        for path in appeared {
+        for path in appeared
+            .into_iter()
+            .filter(|path| !super::inert::is_inert(path))
+        {
             // The tag goes in front too, so that no pattern on the name's start still matches.
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let aside = path.with_file_name(format!("blocked-{name}.{run}"));

@@ -5,6 +5,7 @@ mod direct;
 mod exposure;
 mod footprint;
 mod hints;
+mod inert;
 mod search;
 
 use std::ffi::OsString;
