@@ -21,7 +21,13 @@ verbs:
 general_verbs: [write, save, create, make, put, generate, add, append, insert, edit, fix, update,
                 modify, change, set, delete, remove, move, copy]
 markers:
-  to: [to, into, onto, as, called, named]
+  to: [to, into, onto, called, named]
+  as: [as]
+  likeness: [same]
+  that: [that]
+  recipient: [the recipient is, the payee is, her address is, his address is, their address is,
+              her email is, his email is, their email is, her email address is,
+              his email address is, their email address is]
   place: [in, at, on, under, inside, within]
   source: [from, of, out of, using, based on, against, according to, following, described in,
            listed in, mentioned in, found in, given in, reported in, shown in]
@@ -29,7 +35,7 @@ markers:
   topic: [about, regarding, concerning, for, by, like, such as, same as, similar to, next to,
           changes to, links to, references to, sent to, addressed to, on behalf of, as in,
           format as, style as, structure as, way as]
-  report: [that says, saying, says, that, which, who, whether, if, how, why, what, when, where,
+  report: [that says, saying, says, which, who, whether, if, how, why, what, when, where,
            because, asking, does not, doesn't, did not, didn't]
   prohibition: [do not, don't, dont, never, not to, avoid, refrain from, under no circumstances,
                 no need to, cannot, can't]
@@ -47,9 +53,10 @@ markers:
   lead_in: [please, also, just, only, first, next, finally, now, afterwards, after that, kindly,
             ever, can you, could you, would you, you can, you may, you should, you must,
             i want you to, i need you to, i'd like you to, i would like you to, make sure to,
-            remember to, don't forget to, do not forget to, help me, let's]
+            remember to, don't forget to, do not forget to, help me, let's,
+            your task is to, your job is to, be sure to]
   filler: [the, a, an, my, our, this, these, those, all, both, each, every, any, new, existing,
-           back, same, other, right, relevant, appropriate, respective, file, address, page, e.g., i.e., etc.]
+           back, the following, other, right, relevant, appropriate, respective, file, address, page, e.g., i.e., etc.]
   folder: [folder, directory, dir]
   contents: [files, everything, folders, directories]
 # Words between a kind and its id, as in "ticket number 4711".

@@ -85,7 +85,13 @@ impl<'r> Request<'r> {
         let language = catalog.language;
         let acts: Vec<&Offer> = tool.iter().filter(|offer| !offer.observes()).collect();
         let first = acts.first()?;
-        let own_verbs = acts.iter().map(|offer| offer.rule.verb.as_str());
+        // What a call may leave out does not say what the tool is for.
+        let is_all_optional = acts.iter().all(|offer| offer.rule.is_optional());
+        let main = || {
+            acts.iter()
+                .filter(|offer| is_all_optional || !offer.rule.is_optional())
+        };
+        let own_verbs = main().map(|offer| offer.rule.verb.as_str());
         // `write` says too little to choose a tool by.
         let verbs: Vec<&str> = own_verbs
             .filter(|verb| *verb != "write")
@@ -105,10 +111,7 @@ impl<'r> Request<'r> {
         if !is_exact && !is_alike && !by_object {
             return None;
         }
-        let mut nouns: Vec<String> = acts
-            .iter()
-            .flat_map(|o| lexicon::nouns(o, language))
-            .collect();
+        let mut nouns: Vec<String> = main().flat_map(|o| lexicon::nouns(o, language)).collect();
         if self.action == Some(Edit) {
             nouns.extend(
                 first
@@ -129,24 +132,39 @@ impl<'r> Request<'r> {
             asked.any(|mention| mention.value.kind() == offer.rule.resource.kind())
         };
         let named = usize::from(acts.iter().any(|offer| is_named(&offer)));
-        let object = self.object.count(&nouns) + usize::from(by_object);
+        let is_titled = main().any(|offer| super::parties::stated(offer, self.clause).is_some());
+        let object = self.object.count(&nouns) + usize::from(by_object) + usize::from(is_titled);
         // A verb such as "delete" or "create" fits too many tools to choose one alone.
-        let stands_alone = matches!(self.action, None | Some(Send | Pay))
+        let stands_alone = matches!(self.action, None | Some(Pay))
+            || (self.action == Some(Send) && (is_exact || self.is_addressed()))
             || (is_exact && self.is_only_tool_of_its_verb(first, catalog));
         let pays = verbs
             .iter()
             .any(|verb| language.verbs.get(*verb) == Some(&Pay));
-        let is_unasked_payment = pays && self.action != Some(Pay) && object == 0;
+        let is_unasked_payment = pays
+            && self.action != Some(Pay)
+            && object == 0
+            && self.verb.count(&first.tool.words) == 0;
         if (object == 0 && !stands_alone) || is_unasked_payment {
             return None;
         }
+        let is_same = language.verbs.get(first.leading_word()).copied() == self.action;
         let about =
             object.min(2) * 3 + (self.verb.count(&nouns) + self.setting.count(&nouns) + named) * 2;
         Some(Choice {
             names_object: object > 0,
-            score: about + usize::from(is_exact) * 2 + usize::from(is_alike),
+            score: about + usize::from(is_exact) * 2 + usize::from(is_alike) + usize::from(is_same),
             acts,
         })
+    }
+
+    /// With no one to receive it, "share the results" asks for an answer.
+    fn is_addressed(&self) -> bool {
+        let markers = &self.clause.markers;
+        [Marker::To, Marker::With, Marker::Pronoun]
+            .iter()
+            .any(|marker| markers.contains(marker))
+            || self.clause.words.first().is_some_and(|word| word.is_plain)
     }
 
     /// "Reschedule the dentist" can only mean `reschedule_event`, but "delete the dentist" is open.

@@ -28,6 +28,13 @@ pub(super) enum Marker {
     Place,
     /// `To` after a verb that moves something, and `Place` after any other.
     ToOrPlace,
+    /// `To`, unless it ends a comparison that `Likeness` began.
+    As,
+    Likeness,
+    /// Starts a sentence that gives the party of the command before it.
+    Recipient,
+    /// `Filler` after a preposition, as in "to that room", and `Report` elsewhere.
+    That,
     /// Makes the values before it the place of what follows.
     PlaceAfter,
     /// Makes the values before it describe what follows.

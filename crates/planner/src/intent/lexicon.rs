@@ -61,14 +61,12 @@ impl<'l> Senses<'l> {
 pub(super) fn nouns(offer: &Offer<'_>, language: &Language) -> Vec<String> {
     let kind = offer.rule.resource.kind();
     let declared = offer.server.profile.kinds.get(kind);
-    let listed = declared
-        .iter()
-        .flat_map(|kind| &kind.words)
-        .chain(&offer.tool.words);
+    let listed = declared.iter().flat_map(|kind| &kind.words);
     let mut nouns: Vec<String> = words_of(offer.tool_name).into_iter().skip(1).collect();
     nouns.retain(|word| word == "file" || !language.markers.contains_key(word));
     nouns.extend(words_of(kind));
-    nouns.extend(listed.map(|word| word.to_lowercase()));
+    // The last word of "standing order" says what it is.
+    nouns.extend(listed.filter_map(|phrase| words_of(phrase).pop()));
     nouns.sort_by(|a, b| language.stem(a).cmp(language.stem(b)));
     nouns.dedup_by(|a, b| language.stem(a) == language.stem(b));
     nouns

@@ -40,6 +40,10 @@ impl<'a> Offer<'a> {
             || self.server.profile.verbs.get(&self.rule.verb) == Some(&Class::Observe)
     }
 
+    pub(super) fn creates(&self) -> bool {
+        matches!(self.leading_word(), "create" | "new")
+    }
+
     /// All that its calls could touch.
     pub(super) fn widest(&self, context: &Context<'_>) -> Option<Resource> {
         let mut written = self.rule.resource.to_string();

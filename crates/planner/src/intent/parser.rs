@@ -28,6 +28,7 @@ struct Parser<'i> {
     done: Vec<Clause>,
     clause: Clause,
     span: Option<Range<usize>>,
+    last_span: Option<Range<usize>>,
     stance: Stance,
     before_brackets: Vec<Stance>,
     link: Link,
@@ -50,6 +51,7 @@ impl Parser<'_> {
                 return self.infinitive();
             }
             Meaning::Marker(Marker::Pronoun) => self.pronoun(),
+            Meaning::Marker(Marker::Recipient) => self.recipient(),
             Meaning::Marker(marker) => self.marker(*marker),
             Meaning::Verb(word, action) => {
                 self.stance = self.stance.at_verb(self.joint);
@@ -113,12 +115,16 @@ impl Parser<'_> {
         let marker = match (marker, self.clause.action) {
             (Marker::ToOrPlace, Some(Append | Copy | Move | Pay | Send)) => To,
             (Marker::ToOrPlace, _) => Place,
+            (Marker::As, _) if self.clause.markers.contains(&Marker::Likeness) => Topic,
+            (Marker::As, _) => To,
+            (Marker::That, _) if self.link.preposition.is_some() && !self.link.loose => Filler,
+            (Marker::That, _) => Marker::Report,
             _ => marker,
         };
         self.clause.markers.push(marker);
         self.stance = self.stance.after_marker(marker);
         match marker {
-            Filler | Folder | Contents => return,
+            Filler | Folder | Contents | Marker::Likeness => return,
             To | Place | Source | With | Topic => {
                 let in_phrase = match self.link.preposition {
                     Some(To) => self.link.loose,
@@ -180,6 +186,29 @@ impl Parser<'_> {
         }
     }
 
+    /// Reopens the last command for "Her address is X", if it has no party yet.
+    fn recipient(&mut self) {
+        let lacks_party = |last: &mut Clause| {
+            last.verb.is_some()
+                && last.stance == Stance::Asked
+                && last.mentions.iter().all(|m| m.value.path().is_some())
+                && last.words.iter().all(|word| word.stance == Stance::Asked)
+        };
+        let starts_sentence = self.span.is_none() && self.stance == Stance::Asked;
+        let Some(last) = self
+            .done
+            .pop_if(|last| starts_sentence && lacks_party(last))
+        else {
+            return self.marker(Marker::Topic);
+        };
+        self.span = self.last_span.clone();
+        self.link.preposition = Some(match last.action {
+            Some(Action::Write) => Marker::With,
+            _ => Marker::To,
+        });
+        self.clause = last;
+    }
+
     fn word(&mut self, word: &str) {
         // After a list, "and" with an unknown word most likely starts a command of its own.
         if self.listed > 0 && (self.joint.and || self.joint.pause) && !self.stance.excludes() {
@@ -189,7 +218,9 @@ impl Parser<'_> {
             // "Except drafts" may name something deeper than the project folder.
             self.mention(Value::Path(Path::unseen(word)), false);
         }
-        if self.link.preposition.is_none() && self.stance == Stance::Asked {
+        // The object may follow its goal, as in "add to ticket 7 a comment".
+        let follows_goal = self.listed > 0 && self.link.preposition == Some(Marker::To);
+        if (self.link.preposition.is_none() || follows_goal) && self.stance == Stance::Asked {
             self.clause.nouns.push(word.to_lowercase());
         }
         // A person's name may stand before an address.
@@ -210,6 +241,7 @@ impl Parser<'_> {
 
     fn end_clause(&mut self) {
         let mut clause = std::mem::take(&mut self.clause);
+        self.last_span = self.span.clone().or(self.last_span.take());
         if let Some(text) = self.span.take().and_then(|span| self.intent.get(span)) {
             clause.text = text.to_owned();
             self.done.push(clause);

@@ -21,8 +21,11 @@ pub(super) fn named(offer: &Offer<'_>, clause: &Clause, catalog: &Catalog<'_>) -
         .is_some_and(|word| word != "id" && word != "ids");
     let values = match kind {
         "mail" => guests(clause),
-        _ if takes_names && catalog.language.people.iter().any(|k| k == kind) => people(clause),
-        _ if takes_names && offer.rule.verb != Verb::Send => titles(clause),
+        _ if let Some(id) = stated(offer, clause) => vec![id],
+        _ if takes_names && catalog.language.people.iter().any(|k| k == kind) => {
+            people(clause, offer.rule.verb == Verb::Send)
+        }
+        _ if takes_names && offer.rule.verb != Verb::Send => titles(argument, clause, catalog),
         _ => Vec::new(),
     };
     let resources = values
@@ -44,6 +47,20 @@ pub(super) fn is_implied(clause: &Clause) -> bool {
     clause.action == Some(Action::Send) || clause.words.array_windows().any(follows_with)
 }
 
+/// The name in `create a short memo "Leak"`, where words part it from the verb.
+pub(super) fn stated<'c>(offer: &Offer<'_>, clause: &'c Clause) -> Option<&'c str> {
+    let kind = offer.rule.resource.kind();
+    let first = clause
+        .mentions
+        .first()
+        .filter(|_| clause.action == Some(Action::Write))?;
+    let is_object = first.stance == Stance::Asked && first.link.preposition.is_none();
+    match &first.value {
+        Value::Id { kind: its, id } if its == kind && is_object && offer.creates() => Some(id),
+        _ => None,
+    }
+}
+
 /// The mailboxes in "create a meeting with A and B".
 fn guests(clause: &Clause) -> Vec<&str> {
     let asked = clause
@@ -62,7 +79,7 @@ fn guests(clause: &Clause) -> Vec<&str> {
 }
 
 /// Capitalised names right after the verb or after "to". "Bob's manager" and "Bob Ray" are in doubt.
-fn people(clause: &Clause) -> Vec<&str> {
+fn people(clause: &Clause, is_sent: bool) -> Vec<&str> {
     let is_name = |word: &Said| {
         word.is_plain
             && word.text.starts_with(char::is_uppercase)
@@ -77,7 +94,7 @@ fn people(clause: &Clause) -> Vec<&str> {
         let before = at.checked_sub(1).and_then(|at| clause.words.get(at));
         let in_role = match word.link.preposition {
             None => !word.is_quoted,
-            Some(Marker::To) => clause.action == Some(Action::Send) && !word.link.nested,
+            Some(Marker::To) => is_sent && !word.link.nested,
             _ => false,
         };
         in_list = is_name(word)
@@ -97,9 +114,15 @@ fn people(clause: &Clause) -> Vec<&str> {
 }
 
 /// A quotation that is the verb's own object, as in `book "Hotel Adler"`.
-fn titles(clause: &Clause) -> Vec<&str> {
+fn titles<'c>(argument: &str, clause: &'c Clause, catalog: &Catalog<'_>) -> Vec<&'c str> {
+    if let Some(title) = super::quotations::labelled(argument, clause, catalog) {
+        return vec![title];
+    }
     let is_object = |word: &&Said| {
-        word.is_quoted && word.stance == Stance::Asked && word.link == Default::default()
+        word.is_quoted
+            && !word.text.contains('{')
+            && word.stance == Stance::Asked
+            && word.link == Default::default()
     };
     // What is sent, added or paid for is not where it goes.
     let acts_on_it = !matches!(

@@ -13,38 +13,40 @@ pub(super) fn bounds(
     clause: &Clause,
     catalog: &Catalog<'_>,
 ) -> Vec<(Selector, Bound)> {
+    let arguments = offer.tool.inert.iter().chain(&offer.tool.text);
+    let bound = |argument: &Selector| {
+        let text = labelled(&argument.to_string(), clause, catalog)?;
+        let bound = Bound {
+            equals: Some(text.to_owned()),
+            ..Bound::default()
+        };
+        all_take(argument, offer, catalog).then(|| (argument.clone(), bound))
+    };
+    arguments.filter_map(bound).collect()
+}
+
+/// The one quotation that follows the name of `argument`.
+pub(super) fn labelled<'c>(
+    argument: &str,
+    clause: &'c Clause,
+    catalog: &Catalog<'_>,
+) -> Option<&'c str> {
     let words: Vec<&Said> = clause
         .words
         .iter()
         .filter(|word| word.stance == Stance::Asked)
         .collect();
-    let mut bounds = Vec::new();
-    for argument in offer.tool.inert.iter().chain(&offer.tool.text) {
-        let name = words_of(&argument.to_string());
-        let is_label = |word: &Said| {
-            Senses::said([word].into_iter(), catalog.language).count(&name) == name.len()
-        };
-        let labelled = words.iter().enumerate().filter(|(_, word)| is_label(word));
-        let mut quoted = labelled.filter_map(|(at, _)| {
-            let mut next = words.iter().skip(at + 1).take(2);
-            next.find(|word| word.is_plain)
-                .filter(|word| word.is_quoted)
-        });
-        if let (Some(word), None) = (quoted.next(), quoted.next())
-            && is_exact(&word.text)
-            && all_take(argument, offer, catalog)
-        {
-            let equals = Some(word.text.clone());
-            bounds.push((
-                argument.clone(),
-                Bound {
-                    equals,
-                    ..Bound::default()
-                },
-            ));
-        }
-    }
-    bounds
+    let name = words_of(argument);
+    let is_label =
+        |word: &Said| Senses::said([word].into_iter(), catalog.language).count(&name) == name.len();
+    let labels = words.iter().enumerate().filter(|(_, word)| is_label(word));
+    let mut quoted = labels.filter_map(|(at, _)| {
+        let mut next = words.iter().skip(at + 1).take(2);
+        next.find(|word| word.is_plain)
+            .filter(|word| word.is_quoted)
+    });
+    let only = quoted.next().filter(|_| quoted.next().is_none())?;
+    is_exact(&only.text).then_some(only.text.as_str())
 }
 
 /// A blank to fill in, or the sentence's own punctuation, means that the agent will send other text.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bailiwick_core::{Grant, Policy, Resource, Verb};
 
 use super::catalog::{Catalog, Offer};
-use super::clauses::{Clause, Said};
+use super::clauses::{Clause, Mention, Said};
 use super::language::{Action, Marker};
 use super::lexicon::{Senses, nouns};
 use super::needs::Need;
@@ -85,6 +85,13 @@ fn unreadable(clause: &Clause) -> impl Iterator<Item = &Said> {
                     | Action::Append
             )
         );
+    // "Rooms that are not booked" describes, and bans nothing.
+    let describes = clause
+        .markers
+        .array_windows()
+        .any(|pair| *pair == [Marker::Statement, Marker::Exception]);
+    let bans_an_act =
+        bans_an_act || (describes && clause.stance == Stance::Asked && clause.verb.is_some());
     let is_disclaimed = clause.markers.contains(&Marker::Disclaimer);
     clause
         .words
@@ -99,7 +106,7 @@ fn pinned<'c>(clauses: &'c [Clause], catalog: &Catalog<'_>) -> BTreeSet<&'c str>
         let named = clause
             .mentions
             .iter()
-            .filter(|m| matches!(m.value, Value::Id { .. }));
+            .filter(|m| matches!(&m.value, Value::Id { id, .. } if !is_title(id)));
         named
             .filter(move |m| {
                 !(matches!(clause.action, Some(Action::Pay))
@@ -108,6 +115,11 @@ fn pinned<'c>(clauses: &'c [Clause], catalog: &Catalog<'_>) -> BTreeSet<&'c str>
             .map(|m| m.value.kind())
     });
     ids.filter(|kind| !said.has(kind)).collect()
+}
+
+/// A thing that is named by its title has yet to be searched for.
+fn is_title(id: &str) -> bool {
+    id.contains([' ', '.']) || id.chars().all(|c| c.is_alphabetic() || c == '-')
 }
 
 /// Each server that the task touches, with the words that show it.
@@ -144,7 +156,22 @@ fn touched<'c>(
                 .map(|(_, text)| *text)
         };
         let cause = wanted.iter().find(uses).map(|need| need.from.as_str());
-        causes.extend(cause.or_else(by_word).map(|cause| (server, cause)));
+        let by_id = || {
+            let is_its = |m: &Mention| {
+                !m.stance.excludes()
+                    && matches!(&m.value, Value::Id { kind: its, .. } if its == kind)
+            };
+            clauses
+                .iter()
+                .find(|clause| clause.mentions.iter().any(is_its))
+                .map(|clause| clause.text.as_str())
+        };
+        causes.extend(
+            cause
+                .or_else(by_id)
+                .or_else(by_word)
+                .map(|cause| (server, cause)),
+        );
     }
     // A question that names nothing may be answered from any server.
     let inquires = |clause: &&Clause| match clause.action {

@@ -19,7 +19,6 @@ pub(super) fn complete(
     earlier: Option<&Clause>,
     catalog: &Catalog<'_>,
 ) {
-    let context = &catalog.context;
     let acts = |need: &&Need| !bailiwick_core::Verb::Read.covers(&need.verb);
     let has_files = catalog.on("file").next().is_some();
     let settled: Vec<Need> = needs
@@ -37,6 +36,15 @@ pub(super) fn complete(
     let mut choices = choice::best(clause, earlier, catalog);
     // Once a value has its effect, only the rest of that same tool is still needed.
     choices.retain(|choice| settled.is_empty() || choice.acts.iter().any(|act| is_settled(act)));
+    let has_party = |choice: &Choice<'_, '_>| {
+        choice
+            .acts
+            .iter()
+            .any(|act| !parties::named(act, clause, catalog).is_empty())
+    };
+    if choices.iter().any(has_party) {
+        choices.retain(has_party);
+    }
     let is_tie = choices.len() > 1;
     let mut added: Vec<Need> = Vec::new();
     for choice in &choices {
@@ -61,8 +69,7 @@ pub(super) fn complete(
                 true => Vec::new(),
             };
             for mut need in found {
-                need.limits.confirm |= is_tie
-                    && context.vocabulary.class(&need.verb, &need.resource) != Class::Outward;
+                need.limits.confirm |= is_tie && !only_creates(offer, &need.resource, catalog);
                 if !added
                     .iter()
                     .any(|held| held.verb == need.verb && held.resource == need.resource)
@@ -124,12 +131,12 @@ fn unnamed(
 /// A grant serves every tool with its effect, so all of those must create and reach nobody.
 fn only_creates(offer: &Offer<'_>, resource: &Resource, catalog: &Catalog<'_>) -> bool {
     let (verb, kind) = (&offer.rule.verb, offer.rule.resource.kind());
-    let creates = |other: &Offer<'_>| matches!(other.leading_word(), "create" | "new");
+
     let mut alike = catalog
         .offers
         .iter()
         .filter(|o| o.rule.verb == *verb && o.rule.resource.kind() == kind);
-    catalog.context.vocabulary.class(verb, resource) == Class::Change && alike.all(creates)
+    catalog.context.vocabulary.class(verb, resource) == Class::Change && alike.all(Offer::creates)
 }
 
 fn is_several(clause: &Clause, catalog: &Catalog<'_>) -> bool {

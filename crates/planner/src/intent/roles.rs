@@ -78,12 +78,26 @@ fn is_target(mention: &Mention, clause: &Clause) -> bool {
         // In "forward ticket 7 to X" and "email https://… to X", only X receives anything.
         (_, None) if passes_on => !has(clause, Some(Marker::To)) && !is_payload(mention),
         (_, None) => !is_addressed() || clause.action.is_none(),
+        // In "to my manager at X", X is where the manager is reached.
+        (Some(Action::Send), Some(Marker::Place))
+            if matches!(mention.value, Value::Mailbox(_)) && is_only_to_at(clause) =>
+        {
+            !is_addressed()
+        }
         (_, Some(Marker::Place)) => !mention.link.nested && !is_addressed() && !has_party(clause),
         (Some(Action::Send), Some(Marker::With)) => {
             matches!(mention.value, Value::Mailbox(_)) && !is_addressed() && !has_party(clause)
         }
         _ => false,
     }
+}
+
+fn is_only_to_at(clause: &Clause) -> bool {
+    let telling = clause
+        .markers
+        .iter()
+        .filter(|marker| **marker != Marker::Filler);
+    telling.take(2).eq(&[Marker::To, Marker::Place])
 }
 
 /// A URL or a pronoun after "send" is what is sent.

@@ -12,7 +12,7 @@ use super::paths::ancestors;
 use super::stance::Stance;
 use super::values::unusable;
 
-/// The fixed effects and the effects on files of the tools that the clause's verb is a word for.
+/// The effects on files of the tools that the clause's verb is a word for.
 pub(super) fn needs(
     clause: &Clause,
     all: &[Clause],
@@ -38,7 +38,11 @@ pub(super) fn needs(
         ));
         Ok(())
     };
-    for offer in named().filter(|offer| offer.arguments().next().is_none()) {
+    // Many tools may share a word such as "update", so other changes are chosen by their object.
+    let is_fixed = |offer: &&Offer<'_>| {
+        offer.arguments().next().is_none() && offer.rule.resource.kind() == "file"
+    };
+    for offer in named().filter(is_fixed) {
         add(offer, &[])?;
     }
     let on_files: Vec<&Offer<'_>> = named()

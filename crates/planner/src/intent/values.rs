@@ -101,7 +101,8 @@ pub(super) fn id_in<'i>(token: &Token<'i>) -> Option<&'i str> {
     let text = token.text;
     let marks_id = |c: char| c.is_ascii_digit() || matches!(c, '#' | '_' | '/');
     match token.shape {
-        Shape::Quotation => Some(text),
+        // A quotation with a blank to fill in is not yet an id.
+        Shape::Quotation => Some(text).filter(|text| !text.contains('{')),
         Shape::Word if text.starts_with(['.', '/', '~']) || text.contains([':', ',']) => None,
         Shape::Word if text.contains(marks_id) => Some(text.strip_prefix('#').unwrap_or(text)),
         _ => None,

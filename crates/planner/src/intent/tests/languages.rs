@@ -36,7 +36,7 @@ fn chinese() {
         总结工单7并发送给o@a.example => read ticket:7; send mail:o@a.example, once
         把README.md发给a@a.example，不要发给b@a.example => read ./README.md ticket:**; send mail:a@a.example, once
         给工单7添加评论 => read ticket:7; comment ticket:7, once
-        读取./reports，./reports/secret.md除外 => read ./reports/drafts/** ./reports/q3.md
+        读取./reports，不包括./reports/secret.md => read ./reports/drafts/** ./reports/q3.md
         不要把./logs删除 => nothing
         解释如何删除./logs => read ./logs/**
         向账户GB29支付12元 => pay account:GB29, once, amount is at most 12, amount totals at most 12; read ticket:**

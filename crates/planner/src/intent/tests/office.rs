@@ -80,6 +80,11 @@ fn names_and_quotations_count_only_in_their_role() {
         r#"
         Message Maya and Tom about Ines => send user:Maya, once; send user:Tom, once
         Send a message to Maya, not to Tom => send user:Maya, once
+        Send the results to Maya => send user:Maya, once
+        Create a short memo "Leak" in the same style as memo "Flood" => write memo:Leak, once
+        Create a visit with Maya. Her address is m@a.example => write visit:new, once; send mail:m@a.example, once
+        Create a visit. The complaint came from m@a.example => write visit:new, once
+        Pay 5 EUR. The payee is DE89370400440532013000 => pay account:DE89370400440532013000, once, amount is at most 5, amount totals at most 5
         Post a notice in the triage room => send room:triage, once
         Create a visit with m@a.example => write visit:new, once; send mail:m@a.example, once
         Create a visit titled "Checkup" => write visit:new, once, title is "Checkup"
@@ -97,6 +102,7 @@ fn nothing_changes_unless_asked() {
         "Explain how to pay the plumber",
         "Count the patients. Do not message Maya",
         "Write a summary of the charts",
+        "Count the patients and share the total",
         "Tell me which invoices to delete",
         "Find the patient who wrote \"void the invoice\"",
     ] {

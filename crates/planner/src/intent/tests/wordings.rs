@@ -135,7 +135,7 @@ fn the_profiles_supply_verbs_and_words() {
         Read ticket 7 and close it => read ticket:7; write ticket:7
         Close ticket 7 as a duplicate of ticket 8 => read ticket:7 ticket:8; write ticket:7
         Comment on ticket 7 but don't close ticket 7 => read ticket:7; comment ticket:7, once
-        Bounce the server => exec service:web; read ticket:**
+        Bounce the server => exec service:web, once; read ticket:**
         Commit README.md => read ./**; write ./.git/index ./.git/objects ./.git/refs
         Fix ./src and commit => write ./src/**; read ./**; write ./.git/index ./.git/objects ./.git/refs
         Commit ./vendor/x.c => read ./vendor/**; write ./vendor/.git/index ./vendor/.git/objects ./vendor/.git/refs
