@@ -22,6 +22,8 @@ pub struct Call<'a> {
     pub(crate) trust: crate::Trust,
     /// The gateway makes it for itself, as the profile prescribes.
     pub(crate) is_probe: bool,
+    /// It comes from the record, which does not keep arguments.
+    pub(crate) is_recalled: bool,
 }
 
 /// The request itself, exactly as it will be sent.
@@ -62,6 +64,7 @@ impl<'a> Call<'a> {
             filter: None,
             trust: crate::Trust::Untrusted,
             is_probe: false,
+            is_recalled: false,
         }
     }
 

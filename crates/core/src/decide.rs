@@ -270,8 +270,10 @@ impl Scope {
             }
             if rule.grant.limits.restricts() {
                 let first_use = !limited.iter().any(|seen| std::ptr::eq(*seen, rule));
-                rule.check_own(effect, facts.created)?;
-                rule.check_bounds(call, effect, first_use)?;
+                if !call.is_recalled {
+                    rule.check_own(effect, facts.created)?;
+                    rule.check_bounds(call, effect, first_use)?;
+                }
                 if first_use {
                     rule.charge(call, facts.usage, charges)?;
                     limited.push(rule);

@@ -144,7 +144,7 @@ impl Denial {
     pub(crate) fn needing(mut self, all: impl FnOnce() -> Vec<Grant>) -> Denial {
         if let Denial::GrantExpired { needs, .. }
         | Denial::NotOwn { needs, .. }
-            | Denial::OutOfBounds { needs, .. }
+        | Denial::OutOfBounds { needs, .. }
         | Denial::Exhausted { needs, .. }
         | Denial::OverBudget { needs, .. }
         | Denial::Link { needs, .. } = &mut self

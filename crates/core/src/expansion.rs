@@ -83,6 +83,33 @@ impl Manifest {
         next
     }
 
+    /// The same manifest with other planned grants. Its expansions and model hosts stay.
+    #[must_use]
+    pub fn with_plan(mut self, grants: &[Grant]) -> Manifest {
+        let first_id = self
+            .grants
+            .iter()
+            .map(|held| held.id + 1)
+            .max()
+            .unwrap_or(1);
+        self.grants.retain(|held| {
+            matches!(
+                held.origin,
+                Origin::Policy | Origin::Approval(_) | Origin::Model
+            )
+        });
+        let (origin, expires) = (Origin::Plan, self.expires);
+        let held = |(id, grant): (u32, &Grant)| Held {
+            id,
+            origin: origin.clone(),
+            expires,
+            counts_as: None,
+            grant: grant.clone(),
+        };
+        self.grants.extend((first_id..).zip(grants).map(held));
+        self
+    }
+
     /// The grants that were added after the first manifest.
     pub fn expansions(&self) -> impl Iterator<Item = &Held> {
         self.grants

@@ -31,6 +31,7 @@ mod plan;
 mod policy;
 mod profile;
 mod question;
+mod replay;
 mod resource;
 mod returns;
 mod rules;
@@ -65,6 +66,7 @@ pub use profile::looks_like_host;
 pub use profile::{Created, Probe};
 pub use profile::{EffectRule, Filter, MAX_EFFECTS, Profile, ProfileError, RelativePaths};
 pub use profile::{Server, Tool, Trust, Unreadable};
+pub use replay::{Recomputed, Replay};
 pub use resource::Place;
 pub use resource::{
     Context, Files, MAX_RESOURCE_BYTES, NameFilter, Resource, ResourceError, Site, Step, Template,

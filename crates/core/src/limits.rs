@@ -108,7 +108,13 @@ impl Rule {
                 limit,
             })?;
         }
-        for (selector, &limit) in &self.grant.limits.budget {
+        for (selector, &limit) in self
+            .grant
+            .limits
+            .budget
+            .iter()
+            .filter(|_| !call.is_recalled)
+        {
             let argument = || selector.to_string();
             let amount = selector.select(&call.arguments).and_then(total);
             let amount = amount.ok_or_else(|| Denial::BadAmount {

@@ -1,11 +1,11 @@
 //! Profiles: what a server's tools do, as its operator states it.
 
-mod effect_rule;
 mod bare_hosts;
+mod effect_rule;
 mod links;
-mod rendered;
 mod lower;
 mod probe;
+mod rendered;
 
 use std::collections::BTreeMap;
 
@@ -140,8 +140,7 @@ impl Profile {
         let probes = tools.flat_map(|tool| tool.version.iter().chain(&tool.read_back));
         for probe in probes.chain(self.lookups.values()) {
             let observes = |rule: &EffectRule| {
-                Verb::Read.covers(&rule.verb)
-                    || self.verbs.get(&rule.verb) == Some(&Class::Observe)
+                Verb::Read.covers(&rule.verb) || self.verbs.get(&rule.verb) == Some(&Class::Observe)
             };
             if !self
                 .tools
