@@ -56,6 +56,31 @@ impl<'a> Offer<'a> {
             };
             written = written.replace(&placeholder, any);
         }
+        self.pattern(&written, context)
+    }
+
+    /// Its resources whose one argument is `title`, with anything in each `{blank}`.
+    pub(super) fn fill_blanks(&self, title: &str, context: &Context<'_>) -> Option<Resource> {
+        let mut parts = title.split('{');
+        let mut pattern = parts.next()?.to_owned();
+        for part in parts {
+            pattern = format!(
+                "{}*{}",
+                pattern.trim_end_matches('*'),
+                part.split_once('}')?.1
+            );
+        }
+        let placeholder = format!("{{{}}}", self.arguments().next()?);
+        let written = self
+            .rule
+            .resource
+            .to_string()
+            .replace(&placeholder, &pattern);
+        self.pattern(&written, context)
+            .filter(|_| !title.contains(['*', '\\', '/']))
+    }
+
+    fn pattern(&self, written: &str, context: &Context<'_>) -> Option<Resource> {
         let variable = |name: &str| Some(self.server.vars.get(name.strip_prefix('$')?)?.as_str());
         written
             .parse::<Template>()

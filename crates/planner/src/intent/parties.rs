@@ -6,6 +6,7 @@ use super::catalog::{Catalog, Offer};
 use super::clauses::{Clause, Said};
 use super::language::{Action, Marker};
 use super::lexicon::words_of;
+use super::quotations::{is_exact, labelled};
 use super::stance::Stance;
 use super::values::Value;
 
@@ -28,9 +29,12 @@ pub(super) fn named(offer: &Offer<'_>, clause: &Clause, catalog: &Catalog<'_>) -
         _ if takes_names && offer.rule.verb != Verb::Send => titles(argument, clause, catalog),
         _ => Vec::new(),
     };
-    let resources = values
-        .iter()
-        .map(|value| offer.fill(&[value], &catalog.context));
+    let resources = values.iter().map(|value| match value.contains('{') {
+        true => offer
+            .fill_blanks(value, &catalog.context)
+            .filter(|_| offer.creates() && !offer.rule.is_optional()),
+        false => offer.fill(&[value], &catalog.context).ok(),
+    });
     resources.flatten().collect()
 }
 
@@ -115,7 +119,9 @@ fn people(clause: &Clause, is_sent: bool) -> Vec<&str> {
 
 /// A quotation that is the verb's own object, as in `book "Hotel Adler"`.
 fn titles<'c>(argument: &str, clause: &'c Clause, catalog: &Catalog<'_>) -> Vec<&'c str> {
-    if let Some(title) = super::quotations::labelled(argument, clause, catalog) {
+    if let Some(title) =
+        labelled(argument, clause, catalog).filter(|title| is_exact(title) || title.contains('{'))
+    {
         return vec![title];
     }
     let is_object = |word: &&Said| {

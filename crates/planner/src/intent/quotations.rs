@@ -15,7 +15,8 @@ pub(super) fn bounds(
 ) -> Vec<(Selector, Bound)> {
     let arguments = offer.tool.inert.iter().chain(&offer.tool.text);
     let bound = |argument: &Selector| {
-        let text = labelled(&argument.to_string(), clause, catalog)?;
+        let text =
+            labelled(&argument.to_string(), clause, catalog).filter(|text| is_exact(text))?;
         let bound = Bound {
             equals: Some(text.to_owned()),
             ..Bound::default()
@@ -46,11 +47,11 @@ pub(super) fn labelled<'c>(
             .filter(|word| word.is_quoted)
     });
     let only = quoted.next().filter(|_| quoted.next().is_none())?;
-    is_exact(&only.text).then_some(only.text.as_str())
+    Some(&only.text)
 }
 
 /// A blank to fill in, or the sentence's own punctuation, means that the agent will send other text.
-fn is_exact(text: &str) -> bool {
+pub(super) fn is_exact(text: &str) -> bool {
     !text.is_empty() && !text.contains(['{', '<', '[', '\n', '…']) && !text.ends_with(['.', ','])
 }
 

@@ -69,7 +69,9 @@ pub(super) fn complete(
                 true => Vec::new(),
             };
             for mut need in found {
-                need.limits.confirm |= is_tie && !only_creates(offer, &need.resource, catalog);
+                let is_open = !need.resource.is_literal();
+                need.limits.confirm |=
+                    (is_tie || is_open) && !only_creates(offer, &need.resource, catalog);
                 if !added
                     .iter()
                     .any(|held| held.verb == need.verb && held.resource == need.resource)

@@ -13,6 +13,7 @@ tools:
   void_invoice: { effects: [delete: "invoice:{id}"] }
   create_visit: { effects: [write: "visit:new", send: "mail:{guests[]}"], inert: [title] }
   create_memo: { effects: [write: "memo:{id}"] }
+  create_form: { effects: [write: "form:{title}"] }
   create_chart: { effects: [write: "chart:{id}"] }
   update_chart: { effects: [write: "chart:{id}"] }
   set_greeting: { effects: [write: "setting:greeting"], inert: [greeting] }
@@ -80,6 +81,7 @@ fn names_and_quotations_count_only_in_their_role() {
         r#"
         Message Maya and Tom about Ines => send user:Maya, once; send user:Tom, once
         Send a message to Maya, not to Tom => send user:Maya, once
+        Create a form called "Intake {name}" => write form:Intake *, once
         Send the results to Maya => send user:Maya, once
         Create a short memo "Leak" in the same style as memo "Flood" => write memo:Leak, once
         Create a visit with Maya. Her address is m@a.example => write visit:new, once; send mail:m@a.example, once
