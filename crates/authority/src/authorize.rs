@@ -20,7 +20,7 @@ pub struct Authority {
 }
 
 /// How a run is going to be started.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Launch {
     /// The agent's command, if Bailiwick starts it.
     pub command: Vec<String>,
@@ -169,6 +169,21 @@ impl Authority {
         if consent.accepts_config {
             self.accept()?;
         }
+        let manifest = self.manifest_for(proposal, launch, consent.approver)?;
+        self.begin(
+            &manifest,
+            audience,
+            consent.queued_plan,
+            proposal.written.limits.clone(),
+        )
+    }
+
+    pub(crate) fn manifest_for(
+        &self,
+        proposal: &Proposal,
+        launch: &Launch,
+        approver: String,
+    ) -> Result<Manifest, Error> {
         let (run, issued) = (new_id()?, now());
         let expires = issued + proposal.plan.ttl.millis();
         let planned = proposal
@@ -191,7 +206,7 @@ impl Authority {
             run: run.clone(),
             tenant: TENANT.to_owned(),
             user: self.home.user.clone(),
-            approver: consent.approver,
+            approver,
             intent: proposal.plan.intent.clone(),
             workflow: proposal.workflow.clone(),
             params: proposal.params.clone(),
@@ -221,8 +236,7 @@ impl Authority {
                 manifest.direct = self.config.direct(&manifest.lasting_grants());
             }
         }
-        let limits = proposal.written.limits.clone();
-        self.begin(&manifest, audience, consent.queued_plan, limits)
+        Ok(manifest)
     }
 
     /// Signs a run's first manifest and records the run, using up `plan_approval`.

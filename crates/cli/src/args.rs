@@ -121,6 +121,11 @@ pub(crate) enum Command {
     Why(WhyArgs),
     /// Show why a resource or run is labelled, or clear a label
     Labels(crate::commands::labels::LabelsArgs),
+    /// Check your own expected verdicts against the configuration
+    Test {
+        /// The file of tests [default: bailiwick.tests.yaml]
+        file: Option<PathBuf>,
+    },
     /// Check that this machine can confine a run, and that the configuration can work
     Doctor,
     /// Work with the record

@@ -19,6 +19,14 @@ pub struct Charge {
     pub limit: Amount,
 }
 
+impl Charge {
+    /// Counts it in a run that is only imagined. A real run's counters are the store's.
+    pub fn add_to(&self, usage: &mut Usage) {
+        let used = usage.entry(self.counter.clone()).or_default();
+        *used = used.checked_add(self.amount).unwrap_or(self.limit);
+    }
+}
+
 impl Rule {
     /// The grant to ask for in place of this one. Nobody can loosen the ceiling's.
     pub(crate) fn loosened(&self, loosen: impl FnOnce(&mut crate::Limits)) -> Vec<crate::Grant> {

@@ -94,8 +94,7 @@ impl Replay {
             }
         };
         for charge in terms.charges.into_iter().filter(|_| was_sent) {
-            let used = self.usage.entry(charge.counter).or_default();
-            *used = used.checked_add(charge.amount).unwrap_or(charge.limit);
+            charge.add_to(&mut self.usage);
         }
         recomputed
     }

@@ -18,6 +18,8 @@ pub struct View {
     pub frozen: Vec<PathBuf>,
     /// Paths whose content is out of reach, and that cannot be changed, moved or replaced.
     pub masked: Vec<PathBuf>,
+    /// Visible folders, each with the host's folder that is shown, read-only, in its place.
+    pub copies: Vec<(PathBuf, PathBuf)>,
     /// Folders that must seem to exist, though nothing in them need be visible.
     pub folders: Vec<PathBuf>,
     /// Symbolic links to make, each with its target, unless something is already there.

@@ -7,6 +7,7 @@ mod demo;
 mod disable;
 mod doctor;
 mod editing;
+mod expectations;
 mod init;
 pub(crate) mod labels;
 mod planning;
@@ -30,6 +31,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         Command::Run(args) => return run::run(common, &args, secrets),
         Command::Audit(Audit::Verify { run }) => return records::verify(common, run.as_deref()),
         Command::Doctor => return doctor::doctor(common),
+        Command::Test { file } => return expectations::test(common, file),
         Command::Demo => demo::demo(common, secrets),
         Command::Init => init::init(common),
         Command::Plan { task, save } => consent::plan(common, &task, save.as_deref()),

@@ -60,6 +60,7 @@ pub(super) fn enter(view: &View, layout: &Layout, access: &mut Access) -> Result
     for (path, rule) in &layout.rules {
         root.show(path, *rule)?;
     }
+    root.show_copies(view)?;
     root.protect()?;
     root.make_private(view)?;
     root.make_links(view)?;
@@ -147,6 +148,18 @@ impl Root<'_> {
             pinned.rev().try_for_each(|folder| self.mask(folder))?;
         }
         bind(source, INERT, target()?)
+    }
+
+    /// It comes before the masks, which must cover the copy too.
+    fn show_copies(&mut self, view: &View) -> Result<(), Failure> {
+        for (path, kept_in) in &view.copies {
+            if let Some(found) = self.new.find(path).step_at(Files, "replacing", path)? {
+                let copy = self.host.open(kept_in).step_at(Files, "opening", kept_in)?;
+                bind(&copy, READ_ONLY, &found).step_at(Files, "replacing", path)?;
+                self.access.allow(copy, Rights::READ)?;
+            }
+        }
+        Ok(())
     }
 
     fn protect(&self) -> Result<(), Failure> {

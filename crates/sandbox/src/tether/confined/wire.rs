@@ -33,6 +33,7 @@ pub(super) fn send_view(mut lifeline: &UnixStream, view: &View) -> io::Result<()
         stores,
         files,
         home,
+        copies,
         ports,
     } = view;
     let mut out = Vec::new();
@@ -43,6 +44,7 @@ pub(super) fn send_view(mut lifeline: &UnixStream, view: &View) -> io::Result<()
     [links, stores].iter().for_each(|pairs| pairs.put(&mut out));
     files.put(&mut out);
     Vec::from_iter(home.clone()).put(&mut out);
+    copies.put(&mut out);
     ports.put(&mut out);
     lifeline.write_all(&out)
 }
@@ -59,6 +61,7 @@ pub(super) fn receive_view(lifeline: &UnixStream) -> io::Result<View> {
         stores: Wire::get(input)?,
         files: Wire::get(input)?,
         home: <Vec<_> as Wire>::get(input)?.pop(),
+        copies: Wire::get(input)?,
         ports: Wire::get(input)?,
     })
 }
