@@ -2,14 +2,19 @@
 
 import http.client
 import json
+import os
+import pty
+import select
 import shutil
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness import eventually
+from harness import BINARY, eventually
 from harness.background import in_background
+from harness.mock_server import NoAnswerError
 from harness.waiting import DEADLINE
 
 COMMENT = {"comment": "ticket:*", "confirm": True}
@@ -86,6 +91,98 @@ def test_an_expansion_is_denied_by_keyboard_and_another_approved(project, desk, 
 
     agent.refused(desk, "get_ticket", id=2)
     agent.allowed(desk, "get_ticket", id=3)
+
+
+def test_a_destination_is_allowed_for_the_rest_of_the_run(project, desk, page):
+    agent = project.start({"send": "mail:*@acme.example", "confirm": True})
+    agent.held(desk, "send_email", to=["ops@acme.example"], body="first")
+
+    page.get_by_role("button", name="Approve and allow for the run").click()
+    expect(page.locator(".notice")).to_contain_text("approved")
+
+    agent.allowed(desk, "send_email", to=["ops@acme.example"], body="second")
+    agent.held(desk, "send_email", to=["cfo@acme.example"], body="second")
+
+
+def test_an_unknown_outcome_is_settled(project, desk, agent, page):
+    def drop(**_):
+        raise NoAnswerError
+
+    desk.implement("comment", drop)
+    approval = agent.held(desk, "comment", id=1)
+    project.succeeds("approve", approval)
+    assert agent.call("desk__comment", id=1).failed
+
+    page.get_by_role("button", name="It took effect").click()
+
+    expect(page.locator(".notice")).to_contain_text(f"{approval}: succeeded")
+    assert len(desk.calls) == 1
+
+
+def test_updates_keep_the_reason_the_focus_and_the_button(project, desk, agent, page):
+    above, mine = (agent.held(desk, "comment", id=number) for number in (1, 2))
+    card = page.locator(f"[data-request='{mine}']")
+    card.get_by_label("Reason").fill("Half a thou")
+    button = card.get_by_role("button", name="Approve", exact=True)
+    button.hover()
+    place = button.bounding_box()
+
+    project.succeeds("deny", above, "--reason", "Not that one")
+    agent.held(desk, "comment", id=3)
+
+    expect(page.locator("article")).to_have_count(3)
+    expect(page.locator(f"[data-request='{above}'] .standing")).to_contain_text("Not that one")
+    assert button.bounding_box() == place
+    expect(card.get_by_label("Reason")).to_be_focused()
+    expect(card.get_by_label("Reason")).to_have_value("Half a thou")
+
+    page.mouse.move(0, 0)
+    expect(page.locator("article")).to_have_count(2)
+
+
+def test_without_javascript_a_stale_answer_says_why_it_did_nothing(project, desk, agent, browser):
+    def approve(page):
+        page.get_by_role("button", name="Approve", exact=True).first.press("Enter")
+        return page.locator("main > .notice")
+
+    for number in (1, 2):
+        agent.held(desk, "comment", id=number)
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(project.json("console")["url"])
+        expect(approve(page)).to_contain_text("approved")
+        agent.allowed(desk, "comment", id=1)
+
+        project.succeeds("disable", "desk")
+
+        expect(approve(page)).to_contain_text("voided: `desk` was disabled")
+    project.succeeds("enable", "desk")
+    agent.held(desk, "comment", id=2)
+
+
+def test_another_port_gets_no_part_of_a_session(web, page):
+    site, inbox = web.site(secure=False), page.url
+
+    page.evaluate("url => { location.href = url }", f"{site.url}/s/")
+    page.wait_for_url(f"{site.url}/s/")
+
+    assert site.received
+    assert not any(seen.headers["Cookie"] or seen.headers["Referer"] for seen in site.received)
+    assert page.goto(inbox).status == 200
+
+
+def test_serve_prints_a_link_only_on_a_terminal(project, agent):
+    assert "/sign-in/" not in project.log.read_text()
+    screen, terminal = pty.openpty()
+    for end in (screen, terminal):
+        project.cleanup.callback(os.close, end)
+    command = [BINARY, "serve", "--listen", "127.0.0.1:0"]
+    server = subprocess.Popen(command, cwd=project.root, env=project.env, stderr=terminal)
+    project.cleanup.callback(server.wait)
+    project.cleanup.callback(server.terminate)
+
+    assert select.select([screen], [], [], DEADLINE)[0]
+    assert send(os.read(screen, 4096).decode().split()[1]).status == 303
 
 
 def test_the_stop_button_ends_a_run(project, desk, agent, page):

@@ -90,6 +90,17 @@ def test_run_announces_a_request_made_just_before_its_agent_exits(project, web, 
     assert announced(hook) == [entry["id"] for entry in project.json("approvals", "--all")] != []
 
 
+@pytest.mark.parametrize(("flags", "lines"), [([], 1), (["--json"], 0)])
+def test_run_names_a_request_on_standard_error(project, web, flags, lines):
+    site = web.site(secure=False)
+    plan = project.plan({"send": f"{site.url}/**", "confirm": True})
+
+    outcome = project.attempt("run", *plan, "--yes", *flags, "--", "curl", "-sd", "data", site.url)
+
+    [entry] = project.json("approvals", "--all")
+    assert outcome.stderr.count(f"`bailiwick approvals {entry['id']}`") == lines
+
+
 def test_a_webhooks_secret_is_not_passed_to_an_agent(project, hook):
     refused = project.fails("run", *project.plan(), "--yes", "--env", "HOOK_SECRET", "--", "true")
     assert "is a credential" in refused.stderr

@@ -49,6 +49,7 @@ pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<E
     let launched = bailiwick_authority::now();
     let status = super::runtime(1)?.block_on(async {
         let mut announcer = Announcer::new(Arc::clone(&authority))?;
+        super::console::echo_requests(common, &mut announcer);
         let gateway = Gateway::start(
             Arc::clone(&authority),
             started.audience.clone(),

@@ -46,6 +46,7 @@ pub(super) fn serve(common: &Common, args: &ServeArgs, secrets: Secrets) -> Resu
         let (address, public) = (listener.local_addr()?, args.console_url.clone());
         let console = Console::new(Arc::clone(&authority), address, public)?;
         let _listing = console.address.publish(&authority.home, None)?;
+        super::console::offer_link(&console.address, &authority.home)?;
         let mut announcer = Announcer::new(Arc::clone(&authority))?;
         let serving =
             Arc::clone(&gateway).serve_with(listener, Some(super::console::pages(console)));

@@ -40,6 +40,8 @@ pub struct Announcer {
     webhook: Arc<Sender>,
     /// Until it is accepted, a configuration could send any secret anywhere, or start any command.
     is_accepted: bool,
+    /// Also hears the text of each announcement.
+    echo: Option<fn(&str)>,
     under_way: JoinSet<()>,
 }
 
@@ -50,8 +52,13 @@ impl Announcer {
             authority,
             webhook: Arc::default(),
             is_accepted,
+            echo: None,
             under_way: JoinSet::new(),
         })
+    }
+
+    pub fn echo_to(&mut self, echo: fn(&str)) {
+        self.echo = Some(echo);
     }
 
     /// Announces each request for as long as `work` takes.
@@ -84,6 +91,9 @@ impl Announcer {
             Ok(Err(error)) => return log::warn!("cannot announce a request: {error}"),
             Err(_) => return,
         };
+        if let Some(echo) = self.echo {
+            echo(&announcement.text());
+        }
         while self.under_way.try_join_next().is_some() {}
         if self.under_way.len() >= MAX_UNDER_WAY {
             log::warn!(
