@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use bailiwick_core::{Cut, Grant, Origin, Plan};
-use bailiwick_planner::intent::{PlanError, Setting};
 use bailiwick_planner::DEFAULT_TTL;
+use bailiwick_planner::intent::{PlanError, Setting};
 
 use crate::bundles::{canonical, holds};
 use crate::written::{TaskFile, Written};
@@ -163,8 +163,10 @@ impl Config {
         let names = written.iter().chain(more).map(|name| canonical(name));
         let mut bundled = Vec::new();
         for name in names.filter(|name| seen.insert(*name)) {
-            let grants = self.bundles.expand(name, &self.context());
-            let grants = grants.map_err(|mistake| Error::Bundle(mistake.message))?;
+            let grants = self.skill_grants(name).unwrap_or_else(|| {
+                let grants = self.bundles.expand(name, &self.context());
+                grants.map_err(|mistake| Error::Bundle(mistake.message))
+            })?;
             let (left, _) = self.policy.cut_grants(&grants);
             // A printed plan lists them already.
             plan.grants.retain(|grant| !left.contains(grant));
@@ -172,7 +174,9 @@ impl Config {
             // One that is cut whole gives no cache or settings either.
             plan.bundles
                 .extend((!left.is_empty()).then(|| name.to_owned()));
-            bundled.extend(left.into_iter().map(|grant| (name.to_owned(), grant)));
+            // An outsider may have written a skill, so its grants get none of a bundle's credit.
+            let left = left.into_iter().filter(|_| !self.skills.contains_key(name));
+            bundled.extend(left.map(|grant| (name.to_owned(), grant)));
         }
         Ok(bundled)
     }

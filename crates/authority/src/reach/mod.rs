@@ -68,6 +68,7 @@ impl Authority {
             .collect();
         self.expose(manifest, &manifest.direct)?;
         let carver = self.confine(program, view, exact_openings(manifest), &grants, true)?;
+        self.guard_skills(Some(manifest), program.view.get_or_insert_default())?;
         footprint.watch(carver);
         Ok(footprint)
     }
@@ -136,8 +137,8 @@ impl Authority {
                 is_searched: false,
             }));
         }
-        self.confine(program, view, openings, &grants, !names_files)
-            .map(drop)
+        self.confine(program, view, openings, &grants, !names_files)?;
+        self.guard_skills(run, program.view.get_or_insert_default())
     }
 
     /// Confines a package launcher that fills its cache. It gets no file of the user's.
