@@ -1,7 +1,9 @@
 //! Profiles: what a server's tools do, as its operator states it.
 
+mod arguments;
 mod bare_hosts;
 mod effect_rule;
+mod effects;
 mod links;
 mod lower;
 mod probe;
