@@ -32,7 +32,9 @@ def test_each_run_has_its_own_server_process(project):
     at_once(lambda _: first.call("m__echo"), range(4))
     first.allowed(mock, "add_tool", name="private")
 
-    assert "m__private" not in second.tools()
+    assert "pinned" not in second.call("m__private").text
+    assert "m__private" not in first.tools()
+    assert "pinned" in first.call("m__private").text
     second.allowed(mock, "echo")
     assert len(mock.processes) == 2
     project.succeeds("revoke", first.run)

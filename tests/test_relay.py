@@ -198,6 +198,16 @@ def test_a_changed_tool_list_is_announced_and_served(project, agent_era, server_
         agent.allowed(mock, "add_tool", name="fresh")
         assert next(announcements)["method"] == "notifications/tools/list_changed"
 
+    assert list(agent.tools()) == ["m__add_tool"]
+    agent.refused(mock, "fresh")
+
+    # Only this run's process has the tool, so `pin` could not read it from one of its own.
+    lock = json.loads(project.read("bailiwick.lock"))
+    fresh = {"name": "fresh", "inputSchema": {"type": "object"}}
+    lock["pinned"]["servers"]["m"]["tools"]["fresh"] = fresh
+    project.write("bailiwick.lock", lock)
+    project.start(ANY_TOOL)
+
     assert list(agent.tools()) == ["m__add_tool", "m__fresh"]
     agent.allowed(mock, "fresh")
 

@@ -117,11 +117,17 @@ class Project:
     def read(self, path):
         return (self.root / path).read_text()
 
+    @staticmethod
+    def is_own_lock(path):
+        return path.is_file() and path.read_bytes().startswith(b'{\n  "version": 1,\n  "pinned"')
+
     def snapshot(self):
         """Every path in the project, with the content of those that are files."""
         return {
             str(path.relative_to(self.root)): path.read_bytes() if path.is_file() else None
             for path in self.root.rglob("*")
+            # A first use writes the lock. Anything else that is put there still shows.
+            if not (path == self.root / "bailiwick.lock" and self.is_own_lock(path))
         }
 
     def configure(self, *backends, ceiling="any", **policy):

@@ -34,6 +34,7 @@ pub struct Consent {
     queued_plan: Option<String>,
     /// A person saw the configuration's summary, or waived it.
     accepts_config: bool,
+    trial: bool,
 }
 
 impl Consent {
@@ -43,7 +44,13 @@ impl Consent {
             approver,
             queued_plan: None,
             accepts_config: false,
+            trial: false,
         }
+    }
+
+    /// Whether the run is to use the pins that are on trial.
+    pub fn on_trial(self, trial: bool) -> Consent {
+        Consent { trial, ..self }
     }
 }
 
@@ -72,12 +79,15 @@ impl Authority {
     }
 
     pub fn is_accepted(&self) -> Result<bool, Error> {
-        Ok(self.home.store.accepted_config(&self.config.path)? == Some(self.config.policy.digest))
+        let accepted = self.home.store.accepted_config(&self.config.path)?;
+        Ok(accepted == Some(self.config.policy.digest) && self.is_lock_accepted()?)
     }
 
     /// Accepts the configuration as it now is.
     pub fn accept(&self) -> Result<(), Error> {
         if !self.is_accepted()? {
+            self.accept_lock()?;
+            self.pin_first(self.config.profile_pins())?;
             let Config { path, policy, .. } = &self.config;
             self.home
                 .store
@@ -86,8 +96,21 @@ impl Authority {
         Ok(())
     }
 
+    /// What accepting would agree to, unless that has been done.
+    pub fn unaccepted(&self) -> Result<Option<crate::NewConfiguration>, Error> {
+        if self.is_accepted()? {
+            return Ok(None);
+        }
+        Ok(Some(crate::NewConfiguration {
+            pins: self.foreign_differences()?,
+            ..self.config.summary()
+        }))
+    }
+
     pub fn review(&self, proposal: &Proposal, launch: &Launch) -> Result<Review, Error> {
-        let mut review = self.config.review(proposal, launch, self.is_accepted()?);
+        let mut review = self.config.review(proposal, launch);
+        review.configuration = self.unaccepted()?;
+        review.unpinned = self.unpinned_servers()?;
         review.parent = proposal
             .parent
             .as_ref()
@@ -112,6 +135,7 @@ impl Authority {
             approver: format!("{} ({how})", self.home.user),
             queued_plan: None,
             accepts_config: true,
+            trial: false,
         }
     }
 
@@ -122,9 +146,11 @@ impl Authority {
         launch: &Launch,
     ) -> Result<Result<Consent, Approval>, Error> {
         let Config { path, policy, .. } = &self.config;
+        let is_lock_new = !self.is_lock_accepted()?;
         let request = (
             path,
             policy.digest,
+            self.config.lock_file.filter(|_| is_lock_new),
             &proposal.plan,
             proposal.broad,
             &proposal.params,
@@ -152,6 +178,7 @@ impl Authority {
                     approver: format!("{approver} (approval {})", approval.id),
                     queued_plan: Some(approval.id),
                     accepts_config: true,
+                    trial: false,
                 }),
                 None => Err(approval),
             },
@@ -169,7 +196,11 @@ impl Authority {
         if consent.accepts_config {
             self.accept()?;
         }
-        let manifest = self.manifest_for(proposal, launch, consent.approver)?;
+        let mut manifest = self.manifest_for(proposal, launch, consent.approver)?;
+        manifest.trial = consent.trial;
+        self.check_workflow(&manifest, proposal.written.text.as_ref())?;
+        self.check_skills(&manifest)?;
+        manifest.lock = self.lock_digest()?;
         self.begin(
             &manifest,
             audience,
@@ -218,6 +249,8 @@ impl Authority {
                 .iter()
                 .map(|(name, entry)| (name.clone(), entry.digest))
                 .collect(),
+            lock: None,
+            trial: false,
             parent: None,
             delegation: None,
             advisory: launch.advisory,

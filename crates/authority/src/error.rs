@@ -71,6 +71,8 @@ pub enum Error {
         "a lookup contacts a server, and this configuration has not been accepted; run `bailiwick workflows approve NAME`, or start with --yes"
     )]
     LookupUnaccepted,
+    #[error("{0}")]
+    Pin(String),
     #[error("no run has been started yet")]
     NoRuns,
     #[error("a stored document cannot be read or written: {0}")]

@@ -136,11 +136,16 @@ impl Authority {
             bundles: Vec::new(),
             grants: grants.collect(),
         });
+        self.start_agentless(plan, "policy (lookup)")
+    }
+
+    /// Starts a run for a gateway that lives only to make the operator's own requests.
+    pub(crate) fn start_agentless(&self, plan: Plan, approver: &str) -> Result<Started, Error> {
         let launch = Launch {
             command: Vec::new(),
             advisory: true,
         };
-        let consent = Consent::standing("policy (lookup)".to_owned());
+        let consent = Consent::standing(approver.to_owned());
         let audience = Authority::private_audience()?;
         self.start(&Proposal::bare(plan), &launch, consent, &audience)
     }

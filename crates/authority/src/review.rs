@@ -43,6 +43,9 @@ pub struct Review {
     pub invented: Vec<String>,
     /// Present if approving also accepts a new or changed configuration.
     pub configuration: Option<NewConfiguration>,
+    /// The servers whose tools their first use will pin.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpinned: Vec<String>,
 }
 
 /// The verbs that one resource is granted on the same terms.
@@ -75,10 +78,13 @@ pub struct NewConfiguration {
     pub servers: Vec<(String, String)>,
     /// What it will approve without asking.
     pub auto: Vec<String>,
+    /// What a lock file that was changed elsewhere would pin.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<crate::lock::Difference>,
 }
 
 impl Config {
-    pub(crate) fn review(&self, proposal: &Proposal, launch: &Launch, is_accepted: bool) -> Review {
+    pub(crate) fn review(&self, proposal: &Proposal, launch: &Launch) -> Review {
         let plan = &proposal.plan;
         let direct = bailiwick_core::Rules::new(self.direct(&plan.grants));
         let (mut can, mut must_ask) = (Vec::new(), Vec::new());
@@ -142,7 +148,8 @@ impl Config {
             broad: proposal.broad,
             draft: proposal.draft.clone(),
             invented: self.invented(proposal),
-            configuration: (!is_accepted).then(|| self.summary()),
+            configuration: None,
+            unpinned: Vec::new(),
         }
     }
 
@@ -285,8 +292,11 @@ impl Config {
         let webhook = webhook.map(|webhook| ("webhook".to_owned(), webhook.to_string()));
         let planner = self.planner.iter();
         let others = webhook.chain(planner.map(|it| ("planner".to_owned(), it.summary())));
+        let collector = self.collector.iter();
+        let others = others.chain(collector.map(|it| ("telemetry".to_owned(), it.summary())));
         NewConfiguration {
             path: self.path.clone(),
+            pins: Vec::new(),
             servers: servers.chain(hosts).chain(others).collect(),
             auto: grants
                 .chain(workflows)

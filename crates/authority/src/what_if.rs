@@ -11,7 +11,7 @@ use crate::report::subject;
 use crate::{Authority, Error, Task};
 
 /// How many of the latest runs are looked through.
-const RUNS: usize = 200;
+pub(crate) const RUNS: usize = 200;
 /// The refusals that follow from effects alone, and so can be decided again.
 const RECOMPUTABLE: [&str; 5] = ["not_granted", "ceiling", "never", "protected", "max_calls"];
 
@@ -92,7 +92,7 @@ impl Authority {
     }
 }
 
-fn compare(
+pub(crate) fn compare(
     replay: &mut Replay,
     scope: &Scope,
     decision: &Decision<'_>,
@@ -135,7 +135,7 @@ fn compare(
     (!after.starts_with(before)).then_some((before, after))
 }
 
-fn called(decision: &Decision<'_>) -> String {
+pub(crate) fn called(decision: &Decision<'_>) -> String {
     let first = decision
         .effects
         .first()

@@ -72,7 +72,7 @@ impl Authority {
             name: name.to_owned(),
             text: source.text().to_owned(),
             links: link_targets(plan.resources(), &self.config.context()),
-            configuration: (!self.is_accepted()?).then(|| self.config.summary()),
+            configuration: self.unaccepted()?,
             digest: self.config.workflow_digest(&source, &plan),
         })
     }
@@ -85,6 +85,7 @@ impl Authority {
     /// Approves the version that was shown, whatever has become of the file since.
     pub fn approve_reviewed(&self, review: &WorkflowReview) -> Result<(), Error> {
         self.accept()?;
+        self.pin_workflow(&review.name, &review.text)?;
         let approval = ApprovedWorkflow {
             digest: review.digest,
             by: self.home.user.clone(),

@@ -27,6 +27,7 @@ pub(crate) struct Written {
     pub(crate) digest: Option<Digest>,
     /// A value that was to be looked up came from elsewhere, so only a person can approve.
     pub(crate) is_overridden: bool,
+    pub(crate) text: Option<crate::lock::TextPin>,
     pub(crate) limits: Option<StartLimits>,
     /// The parameters, for the review.
     pub(crate) params: Vec<String>,
@@ -94,6 +95,7 @@ impl<'t> TaskFile<'t> {
             digest: (!is_overridden && bundles.is_empty())
                 .then(|| config.workflow_digest(source, &file)),
             is_overridden,
+            text: Some(crate::lock::TextPin::of(source.text())),
             limits: (rate.is_some() || key.is_some()).then_some(StartLimits {
                 series: self.path,
                 rate,

@@ -59,12 +59,17 @@ pub(crate) enum Command {
         /// Print the operator's key for the HTTP API instead
         #[arg(long)]
         key: bool,
+        /// Print the key that opens only /metrics instead
+        #[arg(long, conflicts_with = "key")]
+        metrics_key: bool,
     },
     /// List the workflows, or approve one for unattended use
     Workflows {
         #[command(subcommand)]
         change: Option<crate::commands::workflows::Change>,
     },
+    /// Review and pin the versions of servers, tools, profiles, workflows and skills
+    Pin(crate::commands::pin::PinArgs),
     /// List what waits for a person
     Approvals {
         /// Show only this one, whatever its state
@@ -112,11 +117,10 @@ pub(crate) enum Command {
         /// The name, as `disable` lists it
         name: String,
     },
-    /// Show what a run was granted, used and refused
-    Report {
-        /// The run's id, or its start [default: the latest]
-        run: Option<String>,
-    },
+    /// Show what a run or a workflow was granted, used and refused
+    Report(crate::commands::measures::ReportArgs),
+    /// Propose a narrower workflow from what its runs used
+    Tighten(crate::commands::measures::TightenArgs),
     /// Explain a decision: by default, the latest refusal
     Why(WhyArgs),
     /// Show why a resource or run is labelled, or clear a label
@@ -195,6 +199,9 @@ pub(crate) struct StartArgs {
     /// Approve this first manifest, and nothing later
     #[arg(long, short)]
     pub(crate) yes: bool,
+    /// Use the pins that are on trial
+    #[arg(long, conflicts_with = "resume")]
+    pub(crate) trial: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -29,6 +29,12 @@ pub struct Manifest {
     pub policy: Digest,
     /// For each server, the digest of its definition and profile.
     pub servers: BTreeMap<String, Digest>,
+    /// The digest of the lock that was in force when the run began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Digest>,
+    /// It uses the pins that are on trial.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trial: bool,
     /// The manifest that this one follows from.
     pub parent: Option<Digest>,
     /// Present if this run is a child of another.

@@ -15,6 +15,7 @@ use tokio::time::{MissedTickBehavior, timeout};
 use crate::Secrets;
 use crate::backend::{Backend, Connection};
 use crate::run::Run;
+use crate::telemetry::Telemetry;
 
 /// How soon a change made by another process ends streams and servers. Calls see it at once.
 const WATCH_PERIOD: Duration = Duration::from_millis(25);
@@ -29,6 +30,8 @@ const LAST_CALL: Duration = Duration::from_secs(1);
 pub struct Gateway {
     pub(crate) authority: Arc<Authority>,
     pub(crate) secrets: Secrets,
+    pub(crate) pins: crate::pins::HeldPins,
+    pub(crate) telemetry: Telemetry,
     pub(crate) requests: broadcast::Sender<String>,
     pub(crate) itself: Weak<Gateway>,
     /// Each approved action under way holds a receiver.
@@ -70,9 +73,11 @@ impl Gateway {
         let seen = authority.home.store.latest_change()?;
         let gateway = Arc::new_cyclic(|itself| Gateway {
             itself: itself.clone(),
+            pins: crate::pins::HeldPins::new(&authority),
             finishing: Default::default(),
             listening: Default::default(),
             requests: broadcast::Sender::new(256),
+            telemetry: Telemetry::start(&authority.config, &secrets),
             confines_servers,
             authority,
             secrets,
@@ -136,6 +141,7 @@ impl Gateway {
         tokio::task::yield_now().await;
         let _ = timeout(LAST_CALL, self.listening.closed()).await;
         self.authority.home.store.flush().await;
+        self.telemetry.finish().await;
     }
 
     pub(crate) fn knows_token(&self, token: &str) -> bool {
@@ -209,6 +215,12 @@ async fn watch(gateway: Weak<Gateway>, mut seen: u64) {
         }
         if tick == 0 {
             gateway.sweep();
+            if gateway.pins.have_changed() {
+                for run in gateway.known.read().runs.values() {
+                    // Nobody may be listening.
+                    let _ = [List::Tools, List::Prompts].map(|list| run.changes.send(list));
+                }
+            }
         }
     }
 }

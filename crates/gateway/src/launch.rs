@@ -88,6 +88,7 @@ impl Gateway {
         mut program: Program,
     ) -> io::Result<Pipes> {
         let entry = self.server(&name).ok_or(io::ErrorKind::NotFound)?;
+        self.check_program(&run, &name).await?;
         let is_shared = entry.shared;
         if self.confines_servers && entry.sandbox {
             if is_launcher(&program.argv) {

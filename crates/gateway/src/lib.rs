@@ -16,10 +16,13 @@ mod launch;
 mod leaks;
 mod mcp;
 mod mediate;
+mod pins;
 mod receipt;
 mod refusal;
 mod run;
 mod secrets;
+mod survey;
+mod telemetry;
 
 pub use environment::inherited_environment;
 pub use gateway::Gateway;

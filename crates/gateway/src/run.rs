@@ -22,6 +22,8 @@ pub struct Run {
     pub(crate) egress: OnceLock<Arc<Egress>>,
     /// Held while a request is looked up and queued, so that racing calls ask once.
     pub(crate) asking: Mutex<()>,
+    /// The changed definitions that are on its record.
+    pub(crate) drifted: Mutex<foldhash::HashSet<bailiwick_core::Digest>>,
     /// Also wakes its listeners when a name is disabled or enabled.
     pub(crate) over: watch::Sender<bool>,
 }
@@ -50,6 +52,7 @@ impl Run {
             changes: broadcast::Sender::new(4),
             egress: OnceLock::new(),
             asking: Mutex::new(()),
+            drifted: Mutex::default(),
             over: watch::Sender::new(false),
         }))
     }

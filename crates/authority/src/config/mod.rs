@@ -7,6 +7,7 @@ mod notify;
 mod planner;
 mod policy;
 mod server;
+mod telemetry;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ pub use notify::{Notify, Webhook, WebhookTarget};
 pub use planner::PlannerConfig;
 pub(crate) use policy::{Auto, link_targets};
 pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_server_name};
+pub use telemetry::Collector;
 
 use crate::bundles::Bundles;
 use crate::{Disk, Error, Source, SourceError};
@@ -38,8 +40,10 @@ struct WrittenConfig {
     servers: BTreeMap<String, server::WrittenServer>,
     hosts: BTreeMap<String, host::WrittenHost>,
     bundles: BTreeMap<String, Vec<Grant<Template>>>,
+    skills: BTreeMap<String, String>,
     policy: policy::WrittenPolicy,
     notify: notify::WrittenNotify,
+    telemetry: telemetry::WrittenTelemetry,
     planner: Option<planner::WrittenPlanner>,
     labels: labels::WrittenLabels,
 }
@@ -57,12 +61,17 @@ pub struct Config {
     pub hosts: BTreeMap<String, HostConfig>,
     pub policy: Arc<Policy>,
     pub notify: Notify,
+    pub collector: Option<Collector>,
     pub planner: Option<PlannerConfig>,
+    /// The digest of the lock file as it was at loading, which is what a review accepts.
+    pub(crate) lock_file: Option<Digest>,
     pub(crate) auto: Auto,
     pub(crate) auto_expand: bailiwick_core::Rules,
     /// How long a request waits for a person, and then to be used.
     pub(crate) approval_ttl: bailiwick_core::Lifetime,
     pub(crate) bundles: Bundles,
+    /// Each skill's folder.
+    pub(crate) skills: BTreeMap<String, String>,
 }
 
 struct Loader<'a> {
@@ -98,7 +107,7 @@ impl Config {
             bundles: Bundles::default(),
             protected: vec![
                 path.clone(),
-                path.with_file_name("bailiwick.lock"),
+                path.with_file_name(crate::lock::LOCK_FILE),
                 path.with_file_name("workflows"),
             ],
             secret_files: Vec::new(),
@@ -118,12 +127,22 @@ impl Config {
             let grants = loader.grants(grants)?;
             loader.bundles.extend(name, grants);
         }
+        let mut skills = BTreeMap::new();
+        for (name, folder) in &written.skills {
+            if loader.bundles.expand(name, &loader.context()).is_ok() {
+                let why = format!("{} is already the name of a bundle", quoted(name));
+                return Err(source.mistake(Mistake::new(folder, why)).into());
+            }
+            loader.protected.push(loader.path(folder));
+            skills.insert(name.clone(), resolved(&loader.path(folder))?);
+        }
         let (ceiling, auto) = (
             loader.ceiling(&written.policy, model_grants(&hosts))?,
             loader.auto(&written.policy)?,
         );
         let auto_expand = loader.auto_expand(&written.policy)?;
         let notify = loader.notify(written.notify)?;
+        let collector = loader.collector(written.telemetry)?;
         let planner = written.planner.map(|it| loader.planner(it)).transpose()?;
         let mut forbidden = loader.never(&written.policy)?;
         forbidden.push((Resource::tree(&resolved(state)?)?, Prohibition::State));
@@ -164,7 +183,9 @@ impl Config {
         )?;
         policy.labels = labels;
         let policy = Arc::new(policy);
+        let lock = std::fs::read(path.with_file_name(crate::lock::LOCK_FILE));
         Ok(Config {
+            lock_file: lock.ok().map(Digest::of),
             path: path.display().to_string(),
             directory,
             home,
@@ -172,20 +193,23 @@ impl Config {
             hosts,
             policy,
             notify,
+            collector,
             planner,
             auto,
             auto_expand,
             approval_ttl: written.policy.approval_ttl,
+            skills,
             bundles,
         })
     }
 
-    /// The credentials of every server and host, and the planner's.
+    /// The credentials of every server and host, the planner's and the collector's.
     pub fn credentials(&self) -> impl Iterator<Item = &Credential> {
         let servers = self.servers.values().map(|server| &server.credential);
         let hosts = self.hosts.values().map(|host| &host.credential);
         let planner = self.planner.iter().map(|planner| &planner.credential);
-        servers.chain(hosts).chain(planner).flatten()
+        let collector = self.collector.iter().map(|it| &it.credential);
+        servers.chain(hosts).chain(planner).chain(collector).flatten()
     }
 
     /// What the resources of a plan are read against.

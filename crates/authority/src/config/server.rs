@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::credential::{Carrier, WrittenCredential};
 use super::{Credential, Loader};
+use crate::lock::TextPin;
 use crate::{Disk, Source, SourceError};
 
 /// The profiles that a configuration can name without a path.
@@ -56,6 +57,8 @@ pub struct ServerConfig {
     pub needs: Vec<Grant>,
     /// The digest of its entry and its profile.
     pub digest: Digest,
+    /// Its profile's path and text, unless that is bundled.
+    pub profile_file: Option<(PathBuf, TextPin)>,
 }
 
 #[derive(Debug)]
@@ -85,7 +88,10 @@ impl Loader<'_> {
                 "a name is up to 32 letters, digits, `-` and single inner `_`, and not `bailiwick`",
             ));
         }
-        let (profile, profile_digest) = self.profile(written.profile.as_deref())?;
+        let (profile, text) = self.profile(written.profile.as_deref())?;
+        let profile_digest = Digest::of(&text);
+        let path = written.profile.as_ref().filter(|it| it.contains(['/', '.']));
+        let profile_file = path.map(|path| (self.path(path), TextPin::of(&text)));
         let entry = serde_json::to_vec(&written).map_err(|error| wrong(&error.to_string()))?;
         let digest = Digest::of_joined([&profile_digest.0, entry.as_slice()]);
         let needs = self.needs(profile.needs.iter().chain(&written.needs))?;
@@ -155,6 +161,7 @@ impl Loader<'_> {
             sandbox,
             needs,
             digest,
+            profile_file,
         })
     }
 
@@ -181,9 +188,9 @@ impl Loader<'_> {
             .map_err(|mistake| self.source.mistake(mistake))
     }
 
-    fn profile(&mut self, name: Option<&str>) -> Result<(Profile, Digest), SourceError> {
+    fn profile(&mut self, name: Option<&str>) -> Result<(Profile, String), SourceError> {
         let Some(name) = name else {
-            return Ok((Profile::default(), Digest::of("")));
+            return Ok((Profile::default(), String::new()));
         };
         let source = match BUNDLED_PROFILES
             .iter()
@@ -213,7 +220,7 @@ impl Loader<'_> {
         let profile: Profile = source.parse()?;
         let registered = profile.register(&mut self.vocabulary);
         registered.map_err(|error| source.mistake(Mistake::new(error.near, error.message)))?;
-        Ok((profile, Digest::of(source.text())))
+        Ok((profile, source.text().to_owned()))
     }
 
     fn start_of_relative_paths(&self, profile: &Profile, command: &[String]) -> Option<String> {

@@ -51,7 +51,7 @@ pub(super) fn authorize(
         return Ok(authority.resume(run, launch)?);
     }
     let mut proposal = propose(authority, &args.task, launch, args.yes)?;
-    let consent = consent(authority, &mut proposal, launch, args)?;
+    let consent = consent(authority, &mut proposal, launch, args)?.on_trial(args.trial);
     Ok(authority.start(&proposal, launch, consent, audience)?)
 }
 

@@ -10,8 +10,10 @@ mod editing;
 mod expectations;
 mod init;
 pub(crate) mod labels;
+pub(crate) mod pin;
 mod planning;
 mod lookups;
+pub(crate) mod measures;
 mod records;
 mod run;
 mod serve;
@@ -37,7 +39,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
         Command::Plan { task, save } => consent::plan(common, &task, save.as_deref()),
         Command::Serve(args) => serve::serve(common, &args, secrets),
         Command::Start(args) => serve::start(common, &args),
-        Command::Console { key } => console::console(common, key),
+        Command::Console { key, metrics_key } => console::console(common, key, metrics_key),
         Command::Workflows { change } => workflows::workflows(common, change),
         Command::Approvals { id, all } => approvals::list(common, id.as_deref(), all),
         Command::Approve {
@@ -49,6 +51,7 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
             answer, succeeded, ..
         } => approvals::answer(common, &answer, Answer::Settle { succeeded }),
         Command::Deny(args) => approvals::answer(common, &args, Answer::Deny),
+        Command::Pin(args) => pin::pin(common, &args),
         Command::Revoke { run } => records::revoke(common, &run),
         Command::Disable { name: None, .. } => disable::list(common),
         Command::Disable {
@@ -56,7 +59,8 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
             force,
         } => disable::disable(common, &name, force),
         Command::Enable { name } => disable::enable(common, &name),
-        Command::Report { run } => records::report(common, run.as_deref()),
+        Command::Report(args) => measures::report(common, &args),
+        Command::Tighten(args) => measures::tighten(common, &args),
         Command::Labels(args) => labels::labels(common, &args),
         Command::Why(args) => records::why(common, &args),
     }

@@ -51,15 +51,18 @@ fn agrees_to_configuration(authority: &Authority) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(false);
     }
-    let new = authority.config.summary();
+    let Some(new) = authority.unaccepted()? else {
+        return Ok(true);
+    };
     let auto = (new.auto.iter()).map(|what| ("auto".to_owned(), format!("approves {what}")));
     let rows = new.servers.iter().cloned().chain(auto);
-    Page::default()
-        .section(
-            &format!("Planning needs the new or changed {}", new.path),
-            rows.map(|(name, what)| vec![(WARN, name), (WARN, what)]),
-        )
-        .to_stderr()?;
+    let mut page = Page::default();
+    page.section(
+        &format!("Planning needs the new or changed {}", new.path),
+        rows.map(|(name, what)| vec![(WARN, name), (WARN, what)]),
+    );
+    crate::screens::pins::differences(&mut page, &new.pins);
+    page.to_stderr()?;
     Ok(super::consent::agrees("Accept it?")?)
 }
 

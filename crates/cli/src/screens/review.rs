@@ -52,6 +52,8 @@ pub(crate) fn page(review: &Review) -> Page {
     if let Some(new) = &review.configuration {
         configuration(&mut page, new);
     }
+    let unpinned = (!review.unpinned.is_empty()).then(|| vec![(DIM, review.unpinned.join(", "))]);
+    page.section("Not pinned yet, so their first use pins their tools", unpinned);
     page.section(
         "Sends all that it reads to its model at",
         review.models.iter().map(|host| vec![(PLAIN, host.clone())]),
@@ -82,6 +84,7 @@ pub(crate) fn configuration(page: &mut Page, new: &NewConfiguration) {
     let unchanged = (new.servers.is_empty() && new.auto.is_empty())
         .then(|| vec![(DIM, "it starts nothing".to_owned())]);
     page.section(&heading, servers.chain(auto).chain(unchanged));
+    super::pins::differences(page, &new.pins);
 }
 
 pub(super) fn cut_row(cut: &CutLine) -> Vec<Cell> {

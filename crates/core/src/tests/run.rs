@@ -133,6 +133,8 @@ impl Run {
             grant,
         };
         let manifest = Manifest {
+            lock: None,
+            trial: false,
             run: format!("run{}", ancestors.0.len()),
             params: Default::default(),
             tenant: "acme".into(),

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use bailiwick_authority::lock::Listed;
 use bailiwick_authority::{Disk, ServerConfig};
 use bailiwick_core::json::{Json, Object};
 use bailiwick_core::text::{nearest, quoted};
 use bailiwick_core::{Control, Digest};
 use bailiwick_mcp::wire::{Reply, Request};
 
+use super::drift::{drifted, name_of};
 use super::lists::Catalog;
 use super::outcome::Errand;
 use super::replies::Failure;
@@ -52,7 +54,10 @@ impl Visit<'_> {
                 .unknown(
                     &subject,
                     "tool",
-                    tools.iter().map(|tool| shown(&tool.name)).collect(),
+                    (tools.iter())
+                        .filter(|tool| self.may_name(entry, &tools, tool))
+                        .map(|tool| shown(&tool.name))
+                        .collect(),
                 )
                 .await);
         };
@@ -64,6 +69,7 @@ impl Visit<'_> {
             server_version: version.as_deref(),
             ..subject
         };
+        self.require_pinned(entry, &tools, tool, &subject).await?;
         let defaults = Json::lenient(&tool.defaults).unwrap_or(Json::EMPTY);
         let vocabulary = &self.gateway.authority.config.policy.vocabulary;
         let call = entry
@@ -96,10 +102,12 @@ impl Visit<'_> {
             return Err(self.unknown(&subject, "prompt", Vec::new()).await);
         };
         let connection = self.connect(entry, &subject).await?;
-        let known = Catalog::Prompts
-            .keys(&connection.upstream)
+        let listed = Catalog::Prompts
+            .items(&connection.upstream)
             .await
             .map_err(|error| self.unavailable(error))?;
+        let known: Vec<String> = listed.iter().filter_map(name_of).collect();
+        let pinned = self.pinned_only(entry, Listed::Prompts, listed)?;
         let Some(name) = known.iter().find(|name| self.shown(entry, name) == exposed) else {
             return Err(self.unknown(&subject, "prompt", Vec::new()).await);
         };
@@ -108,6 +116,10 @@ impl Visit<'_> {
             tool: Some(name),
             ..subject
         };
+        if !pinned.iter().any(|it| name_of(it).as_ref() == Some(name)) {
+            let refusal = drifted(Listed::Prompts, name);
+            return Err(self.refuse(&subject, refusal).await.into());
+        }
         let call = entry.server.lower_prompt(
             name,
             arguments,
@@ -146,6 +158,9 @@ impl Visit<'_> {
                     .await);
             }
         };
+        if let Err(refusal) = self.gateway.check_profile(self.run, entry) {
+            return Err(self.refuse(&subject, refusal).await.into());
+        }
         let call = entry.server.lower_resource(
             &uri,
             &Disk,
@@ -169,7 +184,7 @@ impl Visit<'_> {
     }
 
     /// A disabled server is not started, even to list its tools.
-    async fn connect(
+    pub(super) async fn connect(
         &self,
         entry: &ServerConfig,
         subject: &Subject<'_>,
@@ -275,7 +290,15 @@ impl Visit<'_> {
     }
 
     pub(super) async fn refuse(&self, subject: &Subject<'_>, refusal: Refusal) -> Refusal {
-        Box::pin(self.gateway.refuse(self.run, subject, None, refusal)).await
+        let subject = self.traced(subject);
+        Box::pin(self.gateway.refuse(self.run, &subject, None, refusal)).await
+    }
+
+    pub(super) fn traced<'s>(&self, subject: &Subject<'s>) -> Subject<'s> {
+        Subject {
+            parent: self.parent,
+            ..*subject
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bailiwick_core::json::Object;
-use bailiwick_core::{Hidden, Operation};
+use bailiwick_core::{Digest, Hidden, Operation};
 use bailiwick_mcp::upstream::Cancel;
 use bailiwick_mcp::wire::Request;
 use tokio::runtime::Handle;
@@ -52,13 +52,14 @@ impl Errand<'_> {
         connection: Arc<Connection>,
         cleared: Cleared<'_>,
         request: Request<'_>,
+        pin: Option<Digest>,
     ) -> Result<(Sent, Receipt), Refusal> {
         let stopping = || Refusal::unrecorded("the gateway is stopping");
         let gateway = self.visit.gateway.itself.upgrade().ok_or_else(stopping)?;
         let (call, terms) = (cleared.permit().call(), cleared.permit().terms());
         let cancel = Arc::<Cancel>::default();
         let flight = Flight {
-            sending: Box::pin(send(Arc::clone(&connection), request, Arc::clone(&cancel))),
+            sending: Box::pin(send(Arc::clone(&connection), request, pin, Arc::clone(&cancel))),
             cancel,
             run: Arc::clone(self.visit.run),
             connection,
@@ -89,6 +90,7 @@ impl Errand<'_> {
 fn send(
     connection: Arc<Connection>,
     request: Request<'_>,
+    pin: Option<Digest>,
     cancel: Arc<Cancel>,
 ) -> impl Future<Output = Sent> + use<> {
     let Request {
@@ -109,7 +111,7 @@ fn send(
         };
         connection
             .upstream
-            .request_until(request, Some(&cancel))
+            .request_as(request, pin, Some(&cancel))
             .await
     }
 }

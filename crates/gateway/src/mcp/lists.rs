@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bailiwick_authority::lock::Listed;
 use bailiwick_authority::{Disk, ServerConfig};
 use bailiwick_core::json::{Json, Object};
 use bailiwick_core::{Call, Unreadable};
@@ -56,27 +57,17 @@ impl Catalog {
         }
     }
 
-    async fn items(self, upstream: &Upstream) -> Result<Vec<Bytes>, UpstreamError> {
+    pub(super) async fn items(self, upstream: &Upstream) -> Result<Vec<Bytes>, UpstreamError> {
         let (method, field, ..) = self.names();
         match self {
             Catalog::Tools => Ok(upstream
-                .tools()
+                .fresh_tools()
                 .await?
                 .iter()
                 .map(|tool| tool.definition.clone())
                 .collect()),
             _ => upstream.list(method, field).await,
         }
-    }
-
-    /// The names or URIs of one server's items.
-    pub(super) async fn keys(self, upstream: &Upstream) -> Result<Vec<String>, UpstreamError> {
-        Ok(self
-            .items(upstream)
-            .await?
-            .iter()
-            .filter_map(|item| Some(self.read(item)?.0))
-            .collect())
     }
 
     fn read(self, item: &[u8]) -> Option<(String, Object<'_>)> {
@@ -106,6 +97,12 @@ impl Visit<'_> {
         let (mut items, mut unavailable) = (Vec::new(), BTreeMap::new());
         let mut taken = BTreeSet::new();
         for (entry, listing) in self.gather(catalog).await {
+            let pinned = |which, items| self.pinned_only(entry, which, items);
+            let listing = listing.and_then(|items| match catalog {
+                Catalog::Tools => pinned(Listed::Tools, items).map_err(|it| it.reason),
+                Catalog::Prompts => pinned(Listed::Prompts, items).map_err(|it| it.reason),
+                Catalog::Resources | Catalog::Templates => Ok(items),
+            });
             let listing = listing.unwrap_or_else(|problem| {
                 log::warn!("{problem}");
                 unavailable.insert(&entry.server.name, problem);

@@ -2,6 +2,7 @@
 
 mod calls;
 mod delegation;
+mod drift;
 mod flight;
 mod hide;
 mod lists;
@@ -21,6 +22,7 @@ use bailiwick_authority::tool_names as names;
 use bailiwick_core::Control;
 use bailiwick_core::text::quoted;
 use bailiwick_mcp::front::{Handler, Rejection};
+use bailiwick_mcp::trace::TraceParent;
 use bailiwick_mcp::wire::{List, METHOD_NOT_FOUND, Reply, Request};
 use tokio::sync::broadcast;
 
@@ -40,6 +42,7 @@ struct Visit<'v> {
     run: &'v Arc<Run>,
     /// The server whose own endpoint was used. Its names carry no prefix.
     endpoint: Option<&'v str>,
+    parent: Option<TraceParent>,
 }
 
 impl Handler for Gateway {
@@ -71,6 +74,7 @@ impl Handler for Gateway {
             gateway: self,
             run,
             endpoint,
+            parent: TraceParent::of_meta(&request.meta),
         };
         match request.method {
             "tools/call" => visit
@@ -127,6 +131,7 @@ impl Visit<'_> {
                 let refusal = Refusal::new(Control::Access, "unknown_method", reason);
                 let subject = Subject {
                     method,
+                    parent: self.parent,
                     ..Subject::default()
                 };
                 Reply::error(

@@ -114,6 +114,10 @@ impl Errand<'_> {
             arguments: Some(Digest::of(arguments.text())),
             ..Subject::default()
         };
+        let pin = match Box::pin(self.visit.probe_pin(self.entry, &subject)).await {
+            Ok(pin) => pin,
+            Err(failure) => return Some(Err(failure)),
+        };
         let cleared = match Box::pin(gateway.clear(self.visit.run, &subject, call, &())).await {
             Ok(cleared) => cleared,
             Err(refusal) => return Some(Err(refusal.into())),
@@ -130,7 +134,7 @@ impl Errand<'_> {
                 arguments,
                 ..*self
             }
-            .forward(cleared, request),
+            .forward(cleared, request, pin),
         )
         .await;
         reply

@@ -2,7 +2,8 @@
 
 use bailiwick_authority::Entry;
 use bailiwick_core::json::{Json, write_string};
-use bailiwick_core::{Call, Operation, Unreadable};
+use bailiwick_core::{Call, Digest, Operation, Unreadable};
+use bailiwick_mcp::trace::{self, TraceParent};
 use bailiwick_mcp::wire::{Reply, Request};
 use bailiwick_store::{ApprovalState, Status};
 
@@ -24,6 +25,7 @@ impl Errand<'_> {
         request: Request<'_>,
     ) -> Result<Reply, Failure> {
         let visit = self.visit;
+        let subject = &visit.traced(subject);
         let call = match call {
             Ok(call) => call,
             Err(cause) => return Err(visit.refuse(subject, cause.into()).await.into()),
@@ -42,7 +44,7 @@ impl Errand<'_> {
         let approval = cleared.permit().terms().approval.clone();
         let flow = &cleared.permit().terms().flow;
         let (reads, classes) = (flow.reads.clone(), flow.carried.classes.clone());
-        let reply = self.forward(cleared, request).await;
+        let reply = self.forward(cleared, request, subject.tool_digest).await;
         if let Some(approval) = approval {
             Box::pin(self.read_back(&approval)).await;
         }
@@ -82,6 +84,7 @@ impl Errand<'_> {
         &self,
         cleared: Cleared<'_>,
         request: Request<'_>,
+        pin: Option<Digest>,
     ) -> Result<Reply, Failure> {
         let (method, key, target, arguments) = match cleared.permit().call().operation() {
             Operation::Tool {
@@ -121,16 +124,20 @@ impl Errand<'_> {
                 return Err(Failure::Unavailable(problem));
             }
         };
+        let (mut meta, span) = (request.meta, cleared.watch.context());
+        let span = span.map(TraceParent::to_json);
+        trace::set(&mut meta, span.as_deref());
         let request = Request {
             method,
             params,
+            meta,
             ..request
         };
         let (call, terms) = (cleared.permit().call(), cleared.permit().terms());
         let hidden = terms.hidden.clone();
         let (sent, receipt) = match call.only_reads() && terms.approval.is_none() {
-            true => self.read(&connection, cleared, request).await,
-            false => Box::pin(self.fly(connection, cleared, request)).await,
+            true => self.read(&connection, cleared, request, pin).await,
+            false => Box::pin(self.fly(connection, cleared, request, pin)).await,
         }
         .map_err(Refusal::after_sending)?;
         let gateway = self.visit.gateway;
@@ -144,13 +151,14 @@ impl Errand<'_> {
         connection: &Connection,
         cleared: Cleared<'_>,
         request: Request<'_>,
+        pin: Option<Digest>,
     ) -> Result<(Sent, Receipt), Refusal> {
         let config = &self.visit.gateway.authority.config;
         let relies_on =
             || config.call_names(Some(&self.entry.server.name), cleared.permit().call());
         let sent = tokio::select! {
             biased;
-            sent = connection.upstream.request(request) => sent,
+            sent = connection.upstream.request_as(request, pin, None) => sent,
             refusal = self.visit.run.halted(relies_on) => return Err(refusal),
         };
         Ok((sent, cleared.into_receipt()))

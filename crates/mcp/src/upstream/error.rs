@@ -75,6 +75,8 @@ pub(super) enum Cause {
     Status(StatusCode),
     #[error("was told to stop before it replied")]
     Cancelled,
+    #[error("changed the tool after the call was checked, so it was not sent; see `bailiwick pin`")]
+    ToolChanged,
     #[error("no longer knows the session that it opened")]
     SessionExpired,
     #[error("sent a message larger than the limit of {} MiB", MAX_REPLY_BYTES >> 20)]

@@ -28,7 +28,7 @@ pub(super) async fn every_page(
     let mut bytes = 0;
     for _ in 0..MAX_PAGES {
         let request = peer::own_request(method, &params);
-        let page = match upstream.send(&request, None, &mut false).await? {
+        let page = match upstream.send(&request, None, None, &mut false).await? {
             Reply::Result(page) => page,
             Reply::Error(error) => {
                 // Declaring resources does not oblige a server to have templates.

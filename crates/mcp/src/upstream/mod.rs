@@ -19,6 +19,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bailiwick_core::Digest;
+use bailiwick_core::json::Json;
 use bytes::Bytes;
 use tokio::sync::broadcast;
 use tokio::time::timeout;
@@ -84,8 +86,20 @@ impl Upstream {
         request: Request<'_>,
         cancel: Option<&Cancel>,
     ) -> Result<Reply, UpstreamError> {
+        self.request_as(request, None, cancel).await
+    }
+
+    /// Like [`Upstream::request_until`]. A tool call is sent only on a process or session that
+    /// lists its tool with the digest `tool`.
+    pub async fn request_as(
+        &self,
+        request: Request<'_>,
+        tool: Option<Digest>,
+        cancel: Option<&Cancel>,
+    ) -> Result<Reply, UpstreamError> {
         let mut sent = false;
-        let outcome = timeout(self.server.timeout, self.send(&request, cancel, &mut sent)).await;
+        let sending = self.send(&request, tool, cancel, &mut sent);
+        let outcome = timeout(self.server.timeout, sending).await;
         self.report(outcome.ok(), sent)
     }
 
@@ -109,6 +123,12 @@ impl Upstream {
         self.report(listed.ok(), true)
     }
 
+    /// Asks again, for a server that does not announce its changes.
+    pub async fn fresh_tools(&self) -> Result<Arc<Tools>, UpstreamError> {
+        self.server.expire_tools();
+        self.tools().await
+    }
+
     /// The name and version that the server gave for itself, once it has been reached.
     pub fn server_version(&self) -> Option<Arc<str>> {
         self.server.version()
@@ -118,20 +138,35 @@ impl Upstream {
     async fn send(
         &self,
         request: &Request<'_>,
+        tool: Option<Digest>,
         cancel: Option<&Cancel>,
         sent: &mut bool,
     ) -> Result<Reply, Fault> {
         let mut may_reopen = true;
         loop {
             let link = self.opener.link().await?;
-            let tools = if link.mirrors_arguments() && request.method == "tools/call" {
+            let needs_tools = tool.is_some() || link.mirrors_arguments();
+            let tools = if needs_tools && request.method == "tools/call" {
                 Some(match self.server.tools() {
                     Some(tools) => tools,
-                    None => self.list_tools().await.map_err(Fault::before_sending)?,
+                    None => {
+                        let tools = self.list_tools().await.map_err(Fault::before_sending)?;
+                        // The listing may have opened another link, and says nothing of this one.
+                        if !Arc::ptr_eq(&link, &self.opener.link().await?) {
+                            continue;
+                        }
+                        tools
+                    }
                 })
             } else {
                 None
             };
+            if let (Some(expected), Some(tools)) = (tool, &tools) {
+                let name = request.params.get("name").and_then(Json::as_str);
+                if name.and_then(|name| Some(tools.get(&name)?.digest)) != Some(expected) {
+                    return Err(Cause::ToolChanged.unsent());
+                }
+            }
             if cancel.is_some_and(Cancel::is_raised) {
                 return Err(Cause::Cancelled.unsent());
             }

@@ -73,6 +73,11 @@ impl Server {
         current
     }
 
+    /// Unlike forgetting them, this lets a listing that is under way count.
+    pub(super) fn expire_tools(&self) {
+        self.tools.lock().tools = None;
+    }
+
     pub(super) fn forget_tools(&self) {
         let mut cache = self.tools.lock();
         cache.edition += 1;
