@@ -48,6 +48,15 @@ pub(crate) trait Backend: Send + Sync {
     /// The chains that grew after `position`, which is 0 or comes from an earlier answer.
     fn moved_since(&self, position: u64) -> Result<Moved>;
 
+    fn prunable(&self, before: u64) -> Result<Prunable>;
+    fn remove_run(&self, run: &str) -> Result<()>;
+    /// Writes one snapshot, and `files` with it, into the empty file at `path`.
+    fn back_up(&self, path: &std::path::Path, files: &[(String, Vec<u8>)]) -> Result<()>;
+
+    fn history(&self, workflow: Option<&str>, since: u64) -> Result<Vec<crate::Listed>>;
+    fn summary(&self, run: &str) -> Result<Option<crate::Summary>>;
+    fn keep_summaries(&self, summaries: &[crate::Summary]) -> Result<()>;
+
     fn queue_approval(&self, new: &NewApproval) -> Result<Approval>;
     fn approval(&self, id: &str) -> Result<Option<Approval>>;
     /// Up to `limit` ids that sort at or after `from`, bytewise.
@@ -96,6 +105,13 @@ pub(crate) enum Order {
 pub(crate) struct Moved {
     pub(crate) position: u64,
     pub(crate) heads: Vec<(String, Head)>,
+}
+
+pub(crate) struct Prunable {
+    /// Children come before their parents.
+    pub(crate) runs: Vec<String>,
+    /// The last position that removing them leaves in use.
+    pub(crate) position: u64,
 }
 
 impl dyn Backend + '_ {

@@ -1,5 +1,7 @@
 //! The store's public face.
 
+mod audit;
+
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +17,7 @@ use crate::sqlite::Sqlite;
 use crate::writer::Writer;
 use crate::{
     Approval, Approvals, Charge, Commit, Disabled, Ending, Event, Head, Move, NewApproval, NewRun,
-    Record, Run, StoredManifest, Switch, Verification, checkpoint, verify,
+    Record, Run, StoredManifest, Switch, Verification, checkpoint,
 };
 
 /// A handle on an installation's state. Dropping the last clone writes what is still queued.
@@ -39,8 +41,12 @@ impl Store {
         Ok(Store(Arc::new(Inner {
             writer: Writer::new(backend.clone()),
             backend,
-            checkpoints: home.join("checkpoints.jsonl"),
+            checkpoints: home.join(checkpoint::FILE),
         })))
+    }
+
+    pub(crate) fn backend(&self) -> &(dyn Backend + 'static) {
+        &*self.0.backend
     }
 
     /// Writes the record and makes the charges, if the run has not ended, its revision is unchanged
@@ -232,6 +238,27 @@ impl Store {
         })
     }
 
+    /// The records with these sequence numbers, oldest first. The run's length adds no cost.
+    pub fn records(
+        &self,
+        run: &str,
+        wanted: std::ops::Range<u64>,
+    ) -> Result<Vec<(u64, Record<'static>)>> {
+        let (mut found, mut past) = (Vec::new(), wanted.start.saturating_sub(1));
+        while past.saturating_add(1) < wanted.end {
+            let page = self.0.backend.batches(run, Order::OldestFirst, Some(past))?;
+            let Some(last) = page.last() else { break };
+            past = last.head.seq;
+            let lines = page.iter().flat_map(|batch| batch.lines());
+            let lines = lines.filter(|line| line.as_ref().is_none_or(|it| wanted.contains(&it.seq)));
+            let _ = visit_lines(run, lines, &mut |seq, record| {
+                found.push((seq, record));
+                ControlFlow::Continue(())
+            })?;
+        }
+        Ok(found)
+    }
+
     /// Like [`Store::each_record`], from the other end.
     pub fn each_record_newest_first(
         &self,
@@ -246,12 +273,13 @@ impl Store {
     /// Signs the heads of the chains that moved since the last checkpoint, and returns how many.
     pub fn checkpoint(&self, key: &SigningKey, time: u64) -> Result<usize> {
         self.0.writer.drain();
-        checkpoint::append(&*self.0.backend, &self.0.checkpoints, key, time)
+        let plain = checkpoint::Statement::default();
+        checkpoint::append(&*self.0.backend, &self.0.checkpoints, key, time, plain)
     }
 
     /// Checks every run, or the one with exactly this id, against its chain and the checkpoints.
     pub fn verify(&self, key: &PublicKey, only_run: Option<&str>) -> Result<Verification> {
-        verify::verify(&*self.0.backend, &self.0.checkpoints, key, only_run)
+        self.verify_under(key, None, only_run)
     }
 
     /// Queues a request, or returns the same request if it is already pending or approved.

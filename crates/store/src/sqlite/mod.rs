@@ -1,11 +1,14 @@
 //! The embedded backend: one SQLite database in write-ahead-log mode.
 
 mod approvals;
+mod backup;
 mod labels;
 mod ledger;
+mod retention;
 mod runs;
 mod schema;
 mod sql;
+mod summaries;
 mod switches;
 mod tree;
 mod wal;
@@ -17,6 +20,7 @@ use bailiwick_core::Digest;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
+pub(crate) use self::backup::unpack;
 use self::sql::Text;
 use self::wal::Wal;
 use crate::backend::{Backend, Moved, Order, Wait};
@@ -149,6 +153,33 @@ impl Backend for Sqlite {
 
     fn moved_since(&self, position: u64) -> Result<Moved> {
         self.read(|db| ledger::moved_since(db, position))
+    }
+
+    fn prunable(&self, before: u64) -> Result<crate::backend::Prunable> {
+        self.read(|db| retention::prunable(db, before))
+    }
+
+    fn remove_run(&self, run: &str) -> Result<()> {
+        // Otherwise the records stay readable in the file's free pages.
+        let db = schema::connect(&self.path)?;
+        db.execute_batch("PRAGMA secure_delete = ON")?;
+        sql::writing(&db, || retention::remove(&db, run))
+    }
+
+    fn back_up(&self, path: &Path, files: &[(String, Vec<u8>)]) -> Result<()> {
+        self.connected(|db| backup::write(db, path, files))
+    }
+
+    fn history(&self, workflow: Option<&str>, since: u64) -> Result<Vec<crate::Listed>> {
+        self.read(|db| summaries::history(db, workflow, since))
+    }
+
+    fn summary(&self, run: &str) -> Result<Option<crate::Summary>> {
+        self.read(|db| summaries::get(db, run))
+    }
+
+    fn keep_summaries(&self, summaries: &[crate::Summary]) -> Result<()> {
+        self.write(|db| summaries::keep(db, summaries))
     }
 
     fn queue_approval(&self, new: &NewApproval) -> Result<Approval> {

@@ -53,6 +53,17 @@ CREATE TABLE batches (
     UNIQUE (run, last_seq)
 );
 
+-- What reports have worked out from each run's records up to `seq`. Any row may be deleted.
+CREATE TABLE summaries (
+    run TEXT PRIMARY KEY,
+    seq INTEGER NOT NULL,
+    brief TEXT NOT NULL,
+    tally TEXT
+);
+CREATE TRIGGER drop_summary AFTER DELETE ON runs BEGIN
+    DELETE FROM summaries WHERE run = old.id;
+END;
+
 CREATE TABLE counters (
     run TEXT NOT NULL,
     name TEXT NOT NULL,
