@@ -1,17 +1,14 @@
 //! What a run was granted, against what it used and what it was refused.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use bailiwick_core::{Held, Resource, Rules};
-use bailiwick_store::{Decision, Event, Run, Status, Verdict};
-use serde::Serialize;
+use bailiwick_core::Resource;
+use bailiwick_store::{Decision, Run};
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Home, now};
-
-/// The most resources listed for one grant, and the most kinds of denial.
-const LISTED: usize = 1000;
+use crate::measures::Census;
+use crate::{Debt, Error, Home, now};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -39,11 +36,12 @@ pub struct Report {
     pub expansions: u64,
     /// How many requests it put before a person.
     pub prompts: u64,
+    pub debt: Debt,
     pub grants: Vec<GrantUse>,
     pub denials: Vec<DenialGroup>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GrantUse {
     pub id: u32,
     pub grant: String,
@@ -56,10 +54,15 @@ pub struct GrantUse {
     pub unused: Vec<Resource>,
     /// The agent could also use it through the kernel, which the gateway does not see.
     pub unobserved: bool,
+    /// The grant's resources whose every use the gateway sees.
+    pub observed: Vec<Resource>,
+    /// It covers only what the run created.
+    pub own: bool,
+    pub debt: Debt,
 }
 
 /// The refusals that had one tool and one reason.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DenialGroup {
     pub tool: String,
     pub control: String,
@@ -72,58 +75,11 @@ pub struct DenialGroup {
 impl Home {
     pub fn report(&self, run: &Run) -> Result<Report, Error> {
         let manifest = self.manifest(run)?;
-        let direct = Rules::new(manifest.direct.clone());
-        // An expansion can take a grant's place, so every manifest is looked at.
-        let (mut grants, mut expansions) = (BTreeMap::new(), std::collections::BTreeSet::new());
-        for stored in self.store.manifests(&run.id)? {
-            let earlier =
-                bailiwick_core::Manifest::verify(&stored.envelope, &self.signing.public())?;
-            expansions.extend(earlier.expansions().map(|held| held.id).max());
-            for held in &earlier.grants {
-                grants
-                    .entry(held.id)
-                    .or_insert_with(|| GrantUse::of(held, &direct));
-            }
+        let (seq, kept) = (run.head.seq, self.store.summary(&run.id)?);
+        let tally = self.tally(&run.id, seq, kept.as_ref(), &Census::default())?;
+        if kept.is_none_or(|kept| kept.seq != seq) {
+            self.keep(&[tally.summary(&run.id, seq)?]);
         }
-        let mut denials = BTreeMap::new();
-        let (mut allowed, mut denied, mut unsuccessful, mut prompts) = (0, 0, 0, 0);
-        self.store.each_record(&run.id, |seq, record| {
-            match record.event {
-                Event::Decision(decision) if decision.method == "probe" => {}
-                Event::Approval {
-                    state: bailiwick_store::ApprovalState::Pending,
-                    ..
-                } => prompts += 1,
-                Event::Decision(decision) if decision.verdict == Verdict::Allow => {
-                    allowed += 1;
-                    count_uses(&decision, &mut grants);
-                }
-                Event::Decision(decision) if decision.verdict == Verdict::Deny => {
-                    denied += 1;
-                    let key = (
-                        subject(&decision),
-                        decision.reason.as_deref().unwrap_or_default().to_owned(),
-                    );
-                    if denials.len() < LISTED || denials.contains_key(&key) {
-                        denials
-                            .entry(key)
-                            .or_insert_with(|| (seq, DenialGroup::of(&decision)))
-                            .1
-                            .count += 1;
-                    }
-                }
-                // A late result follows a cancellation, which has been counted.
-                Event::Outcome(outcome)
-                    if !matches!(outcome.status, Status::Succeeded | Status::Late) =>
-                {
-                    unsuccessful += 1
-                }
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        })?;
-        let mut denials: Vec<(u64, DenialGroup)> = denials.into_values().collect();
-        denials.sort_by_key(|(first, _)| *first);
         Ok(Report {
             run: run.id.clone(),
             intent: manifest.intent.clone(),
@@ -142,13 +98,14 @@ impl Home {
                 .to_string(),
             started: run.started,
             state: state_of(run),
-            allowed,
-            denied,
-            unsuccessful,
-            expansions: expansions.len() as u64,
-            prompts,
-            grants: grants.into_values().collect(),
-            denials: denials.into_iter().map(|(_, group)| group).collect(),
+            allowed: tally.allowed,
+            denied: tally.causes.values().sum(),
+            unsuccessful: tally.unsuccessful,
+            expansions: tally.expansions,
+            prompts: tally.prompts,
+            debt: tally.debt(),
+            denials: tally.denials().cloned().collect(),
+            grants: tally.grants.into_values().collect(),
         })
     }
 }
@@ -167,83 +124,5 @@ pub(crate) fn subject(decision: &Decision<'_>) -> String {
         (Some(server), Some(tool)) => format!("{server}__{tool}"),
         (None, Some(tool)) => tool.to_string(),
         (_, None) => decision.method.to_string(),
-    }
-}
-
-fn count_uses(decision: &Decision<'_>, grants: &mut BTreeMap<u32, GrantUse>) {
-    let mut counted = Vec::new();
-    for effect in &decision.effects {
-        for id in effect.grants.iter() {
-            let Some(grant) = grants.get_mut(id) else {
-                continue;
-            };
-            if !counted.contains(id) {
-                counted.push(*id);
-                grant.calls += 1;
-            }
-            grant.add(&effect.resource);
-        }
-    }
-}
-
-impl GrantUse {
-    fn add(&mut self, resource: &str) {
-        if self.used.contains(resource) {
-            return;
-        }
-        if !self.unused.is_empty()
-            && let Ok(used) = resource.parse::<Resource>()
-        {
-            self.unused.retain(|pattern| !pattern.overlaps(&used));
-        }
-        self.truncated |= self.used.len() == LISTED;
-        if !self.truncated {
-            self.used.insert(resource.to_owned());
-        }
-    }
-}
-
-impl GrantUse {
-    fn of(
-        Held {
-            id, grant, origin, ..
-        }: &Held,
-        direct: &Rules,
-    ) -> GrantUse {
-        let unused: Vec<_> = grant
-            .resources
-            .iter()
-            .filter(|resource| !direct.covers(&grant.verb, resource))
-            .cloned()
-            .collect();
-        GrantUse {
-            id: *id,
-            grant: grant.to_string(),
-            origin: origin.clone(),
-            calls: 0,
-            used: BTreeSet::new(),
-            truncated: false,
-            unobserved: unused.len() < grant.resources.len(),
-            unused,
-        }
-    }
-}
-
-impl DenialGroup {
-    fn of(decision: &Decision<'_>) -> DenialGroup {
-        let text = |field: &Option<std::borrow::Cow<'_, str>>| {
-            field.as_deref().unwrap_or_default().to_owned()
-        };
-        DenialGroup {
-            tool: subject(decision),
-            control: text(&decision.control),
-            cause: text(&decision.cause),
-            reason: text(&decision.reason),
-            needs: decision
-                .needs
-                .as_deref()
-                .and_then(|needs| serde_json::from_str(needs).ok()),
-            count: 0,
-        }
     }
 }

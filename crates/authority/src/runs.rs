@@ -25,15 +25,7 @@ impl Home {
 
     /// All of a run's manifests, oldest first, with their signatures checked.
     pub fn manifests(&self, run: &Run) -> Result<Vec<Verified>, Error> {
-        let stored = self.store.manifests(&run.id)?.into_iter();
-        stored
-            .map(|stored| {
-                self.manifest(&Run {
-                    manifest: stored.envelope,
-                    ..run.clone()
-                })
-            })
-            .collect()
+        self.manifests_of(&run.id)
     }
 
     /// Ends a run on the record. Returns false if it had already ended.

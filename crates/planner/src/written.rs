@@ -58,6 +58,15 @@ impl Mistake {
 }
 
 impl WrittenPlan {
+    pub fn grants(&self) -> &[Grant<Template>] {
+        &self.grants
+    }
+
+    /// Whether the parameter `name` is a number or a boolean.
+    pub fn is_bare(&self, name: &str) -> bool {
+        self.params.get(name).is_some_and(Param::is_bare)
+    }
+
     pub fn resources(&self) -> impl Iterator<Item = &Template> {
         self.grants.iter().flat_map(|grant| &grant.resources)
     }

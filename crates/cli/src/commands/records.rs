@@ -1,4 +1,4 @@
-//! The commands on runs that exist: `report`, `why`, `revoke` and `audit verify`.
+//! The commands on runs that exist: `why`, `revoke` and `audit verify`.
 
 use std::process::ExitCode;
 
@@ -9,15 +9,6 @@ use serde_json::json;
 use crate::args::{Common, WhyArgs};
 use crate::output::{BAD, DIM, GOOD, Page, count, sentence, show};
 use crate::screens;
-
-pub(super) fn report(common: &Common, run: Option<&str>) -> Result<()> {
-    let home = super::home()?;
-    show(
-        common.json,
-        &home.report(&home.find_run(run)?)?,
-        screens::report::page,
-    )
-}
 
 pub(super) fn why(common: &Common, args: &WhyArgs) -> Result<()> {
     let home = super::home()?;

@@ -35,6 +35,7 @@ pub(crate) fn page(report: &Report) -> Page {
         ));
     }
     page.field("Calls", PLAIN, calls);
+    page.field("Resources", PLAIN, report.debt.to_string());
     if report.prompts + report.expansions > 0 {
         page.field(
             "Asked",
