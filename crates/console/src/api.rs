@@ -24,6 +24,7 @@ const ROUTES: &[Route] = &[
     ("GET", "/runs", runs),
     ("GET", "/runs/{id}/report", report),
     ("POST", "/runs/{id}/revoke", revoke),
+    ("GET", "/measures", measures),
     ("GET", "/disabled", disabled),
     ("POST", "/disable", disable),
     ("POST", "/enable", enable),
@@ -106,6 +107,10 @@ fn runs(visit: &Visit<'_>) -> Result<Reply, Problem> {
 fn report(visit: &Visit<'_>) -> Result<Reply, Problem> {
     let home = visit.console.home();
     ok(&home.report(&home.find_run(Some(&visit.subject))?)?)
+}
+
+fn measures(visit: &Visit<'_>) -> Result<Reply, Problem> {
+    ok(&visit.measures()?)
 }
 
 fn revoke(visit: &Visit<'_>) -> Result<Reply, Problem> {

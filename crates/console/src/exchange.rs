@@ -72,6 +72,14 @@ impl Visit<'_> {
         field(self.head.uri.query()?.as_bytes(), name)
     }
 
+    /// The measures that the query asks for.
+    pub(crate) fn measures(&self) -> Result<bailiwick_authority::Measures, Problem> {
+        let since = self.query("since").filter(|since| !since.is_empty());
+        let period = since.map(|since| since.parse()).transpose();
+        let (period, workflow) = (period.map_err(Problem::bad_request)?, self.query("workflow"));
+        Ok(self.console.home().measures(workflow.as_deref(), period)?)
+    }
+
     pub(crate) fn form(&self, name: &str) -> Option<String> {
         field(self.body, name)
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod inbox;
+mod measures;
 mod requests;
 mod runs;
 mod text;
@@ -27,14 +28,20 @@ const ROUTES: &[Route] = &[
     ("GET", "/runs", runs::list),
     ("GET", "/runs/{id}", runs::page),
     ("POST", "/runs/{id}/stop", runs::stop),
+    ("GET", "/measures", measures::page),
     ("POST", "/sign-out", sign_out),
 ];
 
 /// The navigation: each section's name and path.
-const SECTIONS: [(&str, &str); 2] = [("Inbox", "/"), ("Runs", "/runs")];
+const SECTIONS: [(&str, &str); 3] = [("Inbox", "/"), ("Runs", "/runs"), ("Measures", "/measures")];
 
 /// They hold nothing of the operator's, so they need no session.
-const ASSETS: [(&str, &str, &str); 4] = [
+const ASSETS: [(&str, &str, &str); 5] = [
+    (
+        "/assets/measures.css",
+        "text/css; charset=utf-8",
+        include_str!("../../assets/measures.css"),
+    ),
     (
         "/assets/frame.css",
         "text/css; charset=utf-8",
