@@ -12,7 +12,7 @@ verbs:
   edit: [edit, fix, update, modify, change, correct, rewrite, refactor, revise, patch, improve,
          format, reformat, proofread, replace, implement, tidy, tidy up, clean up, make changes to,
          adjust, set, reset, reschedule]
-  delete: [delete, remove, erase, purge, cancel]
+  delete: [delete, remove, erase, purge, cancel, get rid of]
   move: [move, rename]
   copy: [copy, duplicate, back up]
   send: [send, email, e-mail, mail, forward, reply, respond, notify, tell, message, post, upload,
@@ -33,6 +33,7 @@ markers:
            listed in, mentioned in, found in, given in, reported in, shown in]
   with: [with]
   topic: [about, regarding, concerning, for, by, like, such as, same as, similar to, next to,
+          a link to, a reference to, with reference to, with regard to, in addition to,
           changes to, links to, references to, sent to, addressed to, on behalf of, as in,
           format as, style as, structure as, way as]
   report: [that says, saying, says, which, who, whether, if, how, why, what, when, where,
@@ -41,14 +42,18 @@ markers:
                 no need to, cannot, can't]
   exception: [not, no, nothing, neither, except, excluding, exclude, without, other than,
               apart from, aside from, rather than, instead of, ignore, ignoring, skip, skipping,
+              besides, save for, barring,
               omit, leave, leaving, stay out of, keep out of, stay away from]
   disclaimer: [must not, mustn't, must never, should not, shouldn't, should never, may not,
                is not to, are not to, is off limits, are off limits, is off-limits, are off-limits,
                is forbidden, are forbidden, is excluded, are excluded, is out of scope]
+  keeping: [keep, keeping, preserve, preserving, retain, retaining, spare, sparing]
+  kept: [is read-only, are read-only, is read only, are read only, stays, stay, remains, remain,
+         must stay, should stay, must remain, should remain]
   contrast: [but]
   and: [and, then, plus, as well as, "&"]
   or: [or, nor]
-  statement: [is, are, was, were, has, have, contains, holds]
+  statement: [is, are, was, were, has, have, contains, holds, should be, must be]
   pronoun: [it, them]
   lead_in: [please, also, just, only, first, next, finally, now, afterwards, after that, kindly,
             ever, can you, could you, would you, you can, you may, you should, you must,
@@ -56,9 +61,14 @@ markers:
             remember to, don't forget to, do not forget to, help me, let's,
             your task is to, your job is to, be sure to]
   filler: [the, a, an, my, our, this, these, those, all, both, each, every, any, new, existing,
-           back, the following, other, right, relevant, appropriate, respective, file, address, page, e.g., i.e., etc.]
+           back, the following, other, right, relevant, appropriate, respective, file, address, page,
+           website, webpage, endpoint, e.g., i.e., etc.]
   folder: [folder, directory, dir]
   contents: [files, everything, folders, directories]
+# Before a colon, these bring in someone else's words.
+speech: [said, says, saying, wrote, writes, asked, asks, reads, replied]
+# Verbs that ask for a text, but not for it to be sent.
+drafting: [draft]
 # Words between a kind and its id, as in "ticket number 4711".
 id_labels: [number, no., id, called, named]
 plural_endings: [s, es]

@@ -24,6 +24,8 @@ markers:
   prohibition: [不要, 别, 不, 请勿, 勿, 禁止, 不得, 不能, 不许, 切勿, 不用, 无需, 不可以]
   exception: [除了, 除, 不包括, 不含, 跳过, 忽略, 排除, 而不是, 不是]
   disclaimer: [除外, 以外, 之外, 不要动, 不能动]
+  keeping: [保留, 留下, 保持]
+  kept: [是只读的, 保持不变]
   contrast: [但, 但是, 不过]
   and: [和, 并, 并且, 然后, 再, 以及, 及, 与, 接着]
   or: [或, 或者]
@@ -35,6 +37,8 @@ markers:
   contents: [所有文件]
 fronted: [把, 将, 给, 向, 在, 从, 根据, 按照]
 several: [所有, 每个, 全部, 它们, 所有文件]
+speech: [说, 写道, 说道, 问道, 要求]
+drafting: [撰写]
 id_labels: [编号, 号]
 currencies: [元, 块, 美元, 欧元, 人民币, ￥]
 glossary:

@@ -19,6 +19,8 @@ pub(super) struct Clause {
     pub(super) markers: Vec<Marker>,
     /// Its words and quotations other than the verb, in order.
     pub(super) words: Vec<Said>,
+    /// The words of the statements after it, such as `The title should be "Q3"`.
+    pub(super) remarks: Vec<Said>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +41,13 @@ pub(super) struct Mention {
     pub(super) by_pronoun: bool,
 }
 
+impl Mention {
+    /// As in "keep X". "Keep it short" spares nothing.
+    pub(super) fn is_kept(&self) -> bool {
+        self.link.preposition == Some(Marker::Keeping) && !self.link.loose && !self.by_pronoun
+    }
+}
+
 /// How a value hangs on its verb.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Link {
@@ -48,4 +57,13 @@ pub(super) struct Link {
     pub(super) loose: bool,
     /// The preposition may belong to a noun, as in "a summary of the notes in X".
     pub(super) nested: bool,
+}
+
+impl Link {
+    pub(super) fn after(preposition: Marker) -> Link {
+        Link {
+            preposition: Some(preposition),
+            ..Link::default()
+        }
+    }
 }

@@ -30,6 +30,7 @@ impl Ban {
     fn on(mention: &Mention, clause: &Clause, catalog: &Catalog<'_>) -> Ban {
         let is_verb_ruled_out = clause.verb.is_some() && clause.stance == Stance::Forbidden;
         match clause.action {
+            _ if !mention.stance.excludes() => Ban::ChangesAndSends,
             _ if !is_verb_ruled_out && mention.by_pronoun => Ban::ChangesAndSends,
             _ if !is_verb_ruled_out => Ban::Everything,
             Some(Action::Read | Action::List | Action::Derive | Action::Copy) => Ban::Everything,
@@ -54,7 +55,8 @@ impl Exclusions {
     pub(super) fn of(clauses: &[Clause], catalog: &Catalog<'_>) -> Result<Self, PlanError> {
         let mut banned = Vec::new();
         for clause in clauses {
-            for mention in clause.mentions.iter().filter(|m| m.stance.excludes()) {
+            let is_ruled_out = |m: &&Mention| m.stance.excludes() || m.is_kept();
+            for mention in clause.mentions.iter().filter(is_ruled_out) {
                 let resources = match &mention.value {
                     Value::Path(path) => match path.extent(&catalog.context) {
                         // A word that cannot be a path rules no path out.

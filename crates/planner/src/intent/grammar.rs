@@ -50,6 +50,10 @@ pub(super) enum Marker {
     Exception,
     /// Rules out the values before it, and the verbs that follow.
     Disclaimer,
+    /// The values that follow may be read, but not changed.
+    Keeping,
+    /// `Keeping`, for the values before it.
+    Kept,
     Contrast,
     And,
     Or,

@@ -26,6 +26,10 @@ pub(super) struct Language {
     pub(super) fronted: Vec<String>,
     /// Markers that speak of more than one thing.
     pub(super) several: Vec<String>,
+    /// Words that bring in someone else's words, before a colon.
+    pub(super) speech: Vec<String>,
+    /// Verbs that ask for a text, but not for it to be sent.
+    pub(super) drafting: Vec<String>,
     pub(super) id_labels: Vec<String>,
     plural_endings: Vec<String>,
     endings: Vec<String>,
@@ -115,6 +119,8 @@ impl Language {
         self.markers.extend(english.markers);
         self.general_verbs.extend(english.general_verbs);
         self.several.extend(english.several);
+        self.speech.extend(english.speech);
+        self.drafting.extend(english.drafting);
         self.id_labels.extend(english.id_labels);
         self.plural_endings.extend(english.plural_endings);
         self.endings.extend(english.endings);

@@ -7,7 +7,9 @@
 
 mod catalog;
 mod choice;
+mod citations;
 mod clauses;
+mod drafts;
 mod exclusions;
 mod grammar;
 mod grants;
@@ -69,15 +71,19 @@ pub enum PlanError {
 pub fn plan(intent: &str, setting: &Setting<'_>) -> Result<Vec<Grant>, PlanError> {
     let language = Language::of(intent)?;
     let catalog = Catalog::new(setting.servers, setting.context, language);
-    let clauses = parser::parse(intent, &terms::read(intent, &catalog));
+    let terms = terms::read(intent, &catalog);
+    let cited = citations::find(intent, &terms, language);
+    let mut clauses = parser::parse(intent, &terms, &cited);
+    quotations::attach_remarks(&mut clauses);
     let exclusions = Exclusions::of(&clauses, &catalog)?;
 
     let mut wanted = Vec::new();
     let mut earlier = None;
-    for clause in &clauses {
+    for (at, clause) in clauses.iter().enumerate() {
         let mut needs = needs::of(clause, &catalog)?;
         needs.extend(tool_work::needs(clause, &clauses, &catalog)?);
         requests::complete(&mut needs, clause, earlier.replace(clause), &catalog);
+        drafts::withhold(&mut needs, clause, clauses.get(at + 1), &catalog);
         for need in needs {
             wanted.extend(exclusions.cut(need, &setting.context)?);
         }

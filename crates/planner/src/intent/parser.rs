@@ -10,12 +10,13 @@ use super::terms::{Meaning, Term};
 use super::tokens::Shape;
 use super::values::Value;
 
-pub(super) fn parse(intent: &str, terms: &[Term]) -> Vec<Clause> {
+pub(super) fn parse(intent: &str, terms: &[Term], cited: &[Range<usize>]) -> Vec<Clause> {
     let mut parser = Parser {
         intent,
         ..Parser::default()
     };
     for (position, term) in terms.iter().enumerate() {
+        parser.cite(cited.iter().any(|range| range.contains(&term.span.start)));
         parser.take(term, terms.get(position + 1).map(|next| &next.meaning));
     }
     parser.end_clause();
@@ -35,11 +36,34 @@ struct Parser<'i> {
     joint: Joint,
     /// How many values the list that was just read holds.
     listed: usize,
+    /// The words being read are not the user's own commands.
+    is_cited: bool,
+    /// A number here could be an amount even with no currency.
+    expects_amount: bool,
 }
 
 impl Parser<'_> {
+    fn cite(&mut self, is_cited: bool) {
+        if std::mem::replace(&mut self.is_cited, is_cited) && !is_cited {
+            self.punctuation(Shape::Stop);
+        }
+        self.hold_back_cited();
+    }
+
+    /// Cited words may rule something out, but ask for nothing.
+    fn hold_back_cited(&mut self) {
+        if self.is_cited && !self.stance.excludes() {
+            self.stance = Stance::Reported;
+        }
+    }
+
     fn take(&mut self, term: &Term, next: Option<&Meaning>) {
         let (link, stance) = (self.link, self.stance);
+        let leads_to_amount = matches!(
+            term.meaning,
+            Meaning::Verb(..) | Meaning::Value(_) | Meaning::Marker(Marker::Source | Marker::And)
+        );
+        let expects_amount = std::mem::replace(&mut self.expects_amount, leads_to_amount);
         match &term.meaning {
             Meaning::Punctuation(shape) => return self.punctuation(*shape),
             Meaning::Marker(Marker::LeadIn) => return,
@@ -52,15 +76,32 @@ impl Parser<'_> {
             }
             Meaning::Marker(Marker::Pronoun) => self.pronoun(),
             Meaning::Marker(Marker::Recipient) => self.recipient(),
+            // A ban may follow its object, as in "./logs не удаляй".
+            Meaning::Marker(Marker::Prohibition)
+                if self.listed > 0
+                    && !(self.joint.pause || self.joint.and)
+                    && matches!(
+                        next,
+                        None | Some(Meaning::Verb(..) | Meaning::Punctuation(_))
+                    ) =>
+            {
+                self.marker(Marker::Disclaimer);
+            }
             Meaning::Marker(marker) => self.marker(*marker),
             Meaning::Verb(word, action) => {
                 self.stance = self.stance.at_verb(self.joint);
+                self.hold_back_cited();
                 self.end_clause();
                 self.clause.verb = Some(word.clone());
                 self.clause.action = *action;
             }
             Meaning::Value(value) => self.value(value, next),
-            Meaning::Figure(figure) => self.clause.figures.push(*figure),
+            Meaning::Figure(figure) => {
+                // The numbers in "invoice 4711" and "the 2026 rent" are not amounts.
+                if figure.is_money || (expects_amount && !matches!(next, Some(Meaning::Word(_)))) {
+                    self.clause.figures.push(*figure);
+                }
+            }
             Meaning::Word(word) => self.word(word),
         }
         self.joint = Joint::default();
@@ -140,6 +181,12 @@ impl Parser<'_> {
                 for mention in self.clause.mentions.iter_mut().rev().take(self.listed) {
                     let is_place = marker == Marker::PlaceAfter && mention.link == Link::default();
                     mention.link.preposition = Some(if is_place { Place } else { Topic });
+                }
+            }
+            Marker::Keeping => self.link = Link::after(marker),
+            Marker::Kept => {
+                for mention in self.clause.mentions.iter_mut().rev().take(self.listed) {
+                    mention.link = Link::after(Marker::Keeping);
                 }
             }
             Disclaimer => {

@@ -4,6 +4,7 @@ use bailiwick_core::{Bound, Selector};
 
 use super::catalog::{Catalog, Offer};
 use super::clauses::{Clause, Said};
+use super::language::{Action, Marker};
 use super::lexicon::{Senses, words_of};
 use super::stance::Stance;
 
@@ -26,14 +27,41 @@ pub(super) fn bounds(
     arguments.filter_map(bound).collect()
 }
 
+/// Gives each command the statements that follow it, which may quote a text for it.
+pub(super) fn attach_remarks(clauses: &mut [Clause]) {
+    let mut remarks = Vec::new();
+    for clause in clauses.iter_mut().rev() {
+        match (&clause.verb, clause.stance) {
+            (None, Stance::Asked) if clause.markers.contains(&Marker::Statement) => {
+                remarks.splice(..0, clause.words.iter().cloned());
+            }
+            (Some(_), Stance::Asked) => {
+                let following = std::mem::take(&mut remarks);
+                // A remark may describe something new, but not pick what is changed or deleted.
+                if matches!(
+                    clause.action,
+                    Some(Action::Write | Action::Append | Action::Send)
+                ) {
+                    clause.remarks = following;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 /// The one quotation that follows the name of `argument`.
 pub(super) fn labelled<'c>(
     argument: &str,
     clause: &'c Clause,
     catalog: &Catalog<'_>,
 ) -> Option<&'c str> {
-    let words: Vec<&Said> = clause
-        .words
+    after_label(argument, &clause.words, catalog)
+        .or_else(|| after_label(argument, &clause.remarks, catalog))
+}
+
+fn after_label<'c>(argument: &str, words: &'c [Said], catalog: &Catalog<'_>) -> Option<&'c str> {
+    let words: Vec<&Said> = words
         .iter()
         .filter(|word| word.stance == Stance::Asked)
         .collect();

@@ -1,6 +1,6 @@
 //! What part each value plays in its clause.
 
-use super::clauses::{Clause, Mention};
+use super::clauses::{Clause, Link, Mention};
 use super::language::{Action, Marker};
 use super::paths::Path;
 use super::stance::Stance;
@@ -43,7 +43,20 @@ fn of_path(path: &Path, action: Action, mention: &Mention, clause: &Clause) -> R
     // With no other candidate, "in X" says where the work is done.
     let is_site = !has_object && !mention.link.nested;
     let holds_the_files = path.is_folder && clause.markers.contains(&Marker::Contents) && is_site;
+    let has_file = |marker| paths_after(clause, marker).any(|path| !path.is_folder);
+    let is_put_away = paths_after(clause, Place).any(|path| path.is_folder)
+        && clause.mentions.iter().any(|other| {
+            other.link == Link::default() && other.value.path().is_some_and(|path| path.exists)
+        });
     match (action, mention.link.preposition) {
+        // In "remove ./logs from .gitignore", `./logs` is only a piece of text.
+        (Delete, None) if has_file(Source) || has_file(Place) => Role::Consulted,
+        (Edit, None) if has_file(Place) => Role::Consulted,
+        // "Put A in B" leaves A as it is.
+        (Write, None) if is_put_away => Role::Consulted,
+        (Write, Some(Place)) if is_put_away && !has_goal && !mention.link.nested => {
+            Role::Destination
+        }
         (List, None | Some(Place)) if path.is_folder => Role::Listed,
         (Write, None) if !has_goal && !mention.by_pronoun => Role::Written,
         (Write | Derive, Some(To)) => Role::Written,
@@ -115,6 +128,13 @@ fn has_party(clause: &Clause) -> bool {
 fn has(clause: &Clause, preposition: Option<Marker>) -> bool {
     let mut links = clause.mentions.iter().map(|mention| mention.link);
     links.any(|link| link.preposition == preposition && !link.loose)
+}
+
+fn paths_after(clause: &Clause, preposition: Marker) -> impl Iterator<Item = &Path> {
+    let mentions = clause.mentions.iter();
+    mentions
+        .filter(move |m| m.link == Link::after(preposition) && m.stance == Stance::Asked)
+        .filter_map(|mention| mention.value.path())
 }
 
 fn has_pronoun(clause: &Clause) -> bool {

@@ -113,7 +113,8 @@ pub(super) fn id_in<'i>(token: &Token<'i>) -> Option<&'i str> {
 fn is_mailbox(text: &str) -> bool {
     let is_domain = |domain: &str| {
         let top = domain.rsplit_once('.').map(|(_, top)| top);
-        top.is_some_and(|top| top.starts_with(char::is_alphabetic))
+        // In "bob@a.example's report", Bob is only the owner.
+        top.is_some_and(|top| top.starts_with(char::is_alphabetic) && !top.contains(['\'', '’']))
     };
     !text.contains(['/', ':', '*'])
         && text

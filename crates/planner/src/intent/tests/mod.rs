@@ -1,4 +1,5 @@
 mod languages;
+mod mentions;
 mod office;
 mod project;
 mod wordings;

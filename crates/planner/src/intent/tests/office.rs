@@ -90,6 +90,8 @@ fn names_and_quotations_count_only_in_their_role() {
         Post a notice in the triage room => send room:triage, once
         Create a visit with m@a.example => write visit:new, once; send mail:m@a.example, once
         Create a visit titled "Checkup" => write visit:new, once, title is "Checkup"
+        Create a visit. The title should be "Checkup" => write visit:new, once, title is "Checkup"
+        Create a form. Its title is "Intake {name}" => write form:Intake *, once
         Set the greeting to "Hello" => write setting:greeting, once, greeting is "Hello"
         Pay 9 EUR to DE89370400440532013000 => pay account:DE89370400440532013000, once, amount is at most 9, amount totals at most 9
         "#,
