@@ -215,3 +215,20 @@ def test_a_new_configuration_starts_nothing_before_consent(project):
     first = project.read("bailiwick.lock")
     project.succeeds("pin", "--yes")
     assert project.read("bailiwick.lock") == first
+
+
+def test_the_lock_stays_frozen_when_a_confined_run_pins_its_first_use(project):
+    project.configure(project.mock("m", tools=["echo"]))
+    listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    script = f"""
+        curl -s --noproxy '*' "$BAILIWICK_MCP_URL" -d '{listing}' \
+            -H "Authorization: Bearer $BAILIWICK_TOKEN" -H 'Content-Type: application/json' \
+            -H 'Accept: application/json, text/event-stream'
+        echo planted > bailiwick.lock || true
+        echo written > notes.txt
+    """
+
+    outcome = project.shell(script, ANY_TOOL, {"read": "file:./**"}, {"write": "file:./**"})
+
+    assert (project.root / "notes.txt").exists(), outcome.output
+    assert "echo" in json.loads(project.read("bailiwick.lock"))["pinned"]["servers"]["m"]["tools"]

@@ -61,9 +61,18 @@ impl Home {
 
     /// What opens the console and its API. It is made on first use, for its owner alone to read.
     pub fn operator_key(&self) -> Result<String, Error> {
-        let bytes = seed(&self.directory, "operator-key.v1").and_then(|bytes| match bytes.len() {
+        self.key("operator-key.v1")
+    }
+
+    /// What opens the metrics, and nothing else.
+    pub fn metrics_key(&self) -> Result<String, Error> {
+        self.key("metrics-key.v1")
+    }
+
+    fn key(&self, file: &str) -> Result<String, Error> {
+        let bytes = seed(&self.directory, file).and_then(|bytes| match bytes.len() {
             32 => Ok(bytes),
-            _ => Err(io::Error::other("operator-key.v1 is damaged; delete it")),
+            _ => Err(io::Error::other(format!("{file} is damaged; delete it"))),
         });
         bytes.map(hex::encode).map_err(|cause| Error::Home {
             directory: self.directory.clone(),
@@ -72,7 +81,7 @@ impl Home {
     }
 }
 
-fn make_private(directory: &Path) -> io::Result<()> {
+pub(crate) fn make_private(directory: &Path) -> io::Result<()> {
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)

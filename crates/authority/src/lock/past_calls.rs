@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use bailiwick_store::{ApprovalKind, ApprovalState, Decision, Event, Verdict};
+use bailiwick_store::{ApprovalState, Decision, Event, Verdict};
 
 use super::Pins;
 use crate::what_if::{RUNS, called};
-use crate::{Action, Authority, Changed, Error};
+use crate::{Authority, Changed, Entry, Error, Request};
 
 impl Authority {
     /// The allowed calls, among the `limit` latest, whose tool `pins` remove or change.
@@ -42,9 +42,15 @@ impl Authority {
     /// Voids a run's open approvals of a tool, or of all a server's, so that no rollback revives one.
     pub fn void_drifted(&self, run: &str, server: &str, tool: Option<&str>) -> Result<(), Error> {
         for approval in self.home.store.approvals_of(run, crate::now())? {
-            if approval.kind == ApprovalKind::Action && approval.is_open() {
-                let action: Action = serde_json::from_str(&approval.body)?;
-                if action.server == server && tool.is_none_or(|tool| action.tool == tool) {
+            if approval.is_open() {
+                let Entry {
+                    approval, request, ..
+                } = self.home.entry(&approval.id)?;
+                if let Request::Action(action) = request
+                    && approval.is_open()
+                    && action.server == server
+                    && tool.is_none_or(|tool| action.tool == tool)
+                {
                     let why = "the tool's definition changed";
                     self.home.close(&approval, ApprovalState::Voided, why)?;
                 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bailiwick_core::Digest;
 use serde::Serialize;
 
-use super::state::{State, read, replace};
+use super::state::{State, read, rewrite};
 use super::{Difference, Lock, Pins, Stage, TextPin};
 use crate::{Authority, Changed, Error};
 
@@ -115,7 +115,7 @@ impl Authority {
                 return Err(Error::Pin(why.to_owned()));
             }
             for (path, text) in repin.restores.iter().zip(&repin.texts) {
-                replace(path, &text.text())?;
+                rewrite(path, &text.text())?;
             }
             *state = repin.after.clone();
             state.file = read(&self.lock_path())?.map(Digest::of);

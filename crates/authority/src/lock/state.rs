@@ -9,6 +9,7 @@ use bailiwick_core::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::{Lock, Pins};
+use crate::home::make_private;
 use crate::{Authority, Error};
 
 pub(crate) const LOCK_FILE: &str = "bailiwick.lock";
@@ -84,6 +85,17 @@ impl Authority {
         })
     }
 
+    /// A sandbox can freeze only a file that exists, and a first use may write this one mid-run.
+    pub(crate) fn ensure_lock_file(&self) -> Result<(), Error> {
+        self.change_lock(|state| {
+            if !self.config.servers.is_empty() && !self.lock_path().exists() {
+                // No file has this digest, so the state counts as changed and is written out.
+                state.file = Some(Digest([0; 32]));
+            }
+            Ok(())
+        })
+    }
+
     /// Changes the pins in force, one process at a time. A file that awaits acceptance is kept.
     pub(super) fn change_lock(
         &self,
@@ -99,7 +111,7 @@ impl Authority {
         if self.foreign_lock(&state)?.is_none() {
             let text = state.lock.text()?;
             // A project that is mounted read-only is still pinned.
-            match replace(&self.lock_path(), &text) {
+            match rewrite(&self.lock_path(), &text) {
                 Ok(()) => state.file = Some(Digest::of(text)),
                 Err(error) => log::warn!("{error}"),
             }
@@ -123,7 +135,7 @@ impl Authority {
 
     fn lock_turn(&self) -> Result<File, Error> {
         let folder = self.home.directory.join("pins");
-        let turn = fs::create_dir_all(&folder).and_then(|()| File::open(&folder));
+        let turn = make_private(&folder).and_then(|()| File::open(&folder));
         turn.and_then(|turn| turn.lock().map(|()| turn))
             .map_err(|cause| failed("lock", &folder, &cause))
     }
@@ -168,13 +180,27 @@ pub(super) fn replace(path: &Path, text: &str) -> Result<(), Error> {
     let write = || {
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         let old = fs::metadata(path).map(|old| old.permissions());
-        let mode = old.unwrap_or(Permissions::from_mode(0o644));
+        let is_shared = path.ends_with(LOCK_FILE);
+        let mode = old.unwrap_or(Permissions::from_mode(if is_shared {
+            0o644
+        } else {
+            0o600
+        }));
         draft.write_all(text.as_bytes())?;
         draft.as_file().set_permissions(mode)?;
         draft.as_file().sync_all()?;
         draft.persist(path).map(drop).map_err(io::Error::from)
     };
     write().map_err(|cause| failed("write", path, &cause))
+}
+
+/// Writes a project's file in place. Replacing it would lift the freeze that a live sandbox has on
+/// it. A write that is cut short leaves a file that is not accepted, and the pins as they were.
+pub(super) fn rewrite(path: &Path, text: &str) -> Result<(), Error> {
+    match fs::symlink_metadata(path).is_ok_and(|file| file.is_file()) {
+        true => fs::write(path, text).map_err(|cause| failed("write", path, &cause)),
+        false => replace(path, text),
+    }
 }
 
 pub(super) fn failed(verb: &str, path: &Path, cause: &io::Error) -> Error {

@@ -38,6 +38,7 @@ impl Authority {
         manifest: &Manifest,
     ) -> Result<Footprint, Error> {
         let mut view = View::default();
+        self.ensure_lock_file()?;
         let mut footprint = Footprint::default();
         for grant in manifest
             .direct
