@@ -169,7 +169,7 @@ impl Policy {
                 .grants()
                 .any(|g| g.verb.covers(&rule.verb) && g.resources.iter().any(of_kind))
         };
-        tool.effects.iter().any(has_room)
+        (tool.parsed_kinds().next().is_some() || tool.effects.iter().any(has_room))
             && tool.effects.iter().all(|r| r.is_optional() || has_room(r))
     }
 

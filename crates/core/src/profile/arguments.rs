@@ -5,10 +5,16 @@ use crate::Selector;
 use crate::json::{Json, Object};
 
 impl Tool {
+    /// The kinds that it touches by an argument in a language, beside its `effects`.
+    pub(crate) fn parsed_kinds(&self) -> impl Iterator<Item = &'static str> {
+        self.shell.iter().map(|_| "program")
+    }
+
     pub(super) fn classified(&self) -> impl Iterator<Item = &Selector> {
         self.effects
             .iter()
             .flat_map(EffectRule::arguments)
+            .chain(&self.shell)
             .chain(&self.text)
             .chain(&self.inert)
     }

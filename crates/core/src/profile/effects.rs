@@ -172,6 +172,12 @@ impl<'l> Lowering<'l, '_> {
         values.ok_or_else(|| Unreadable::Missing(selector.to_string()))
     }
 
+    /// An argument that is one string. Any other value would reach the server in another form.
+    pub(super) fn text(&self, selector: &Selector) -> Result<Cow<'_, str>, Unreadable> {
+        let text = selector.one(self.arguments).and_then(|it| it.as_str());
+        text.ok_or_else(|| Unreadable::Missing(selector.to_string()))
+    }
+
     /// The resolved path that an argument names.
     fn path(&self, selector: &Selector) -> Result<String, Unreadable> {
         let path = self.argument(selector)?.concat();
@@ -183,7 +189,7 @@ impl<'l> Lowering<'l, '_> {
             .unwrap_or_default())
     }
 
-    fn context<'c>(&'c self, directory: Option<&'c str>) -> Context<'c> {
+    pub(super) fn context<'c>(&'c self, directory: Option<&'c str>) -> Context<'c> {
         Context {
             directory: directory.or(self.server.directory.as_deref()),
             home: self.server.home.as_deref(),

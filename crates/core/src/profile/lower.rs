@@ -91,6 +91,9 @@ impl Server {
         for rule in &tool.effects {
             lowering.lower(rule, &mut effects)?;
         }
+        if let Some(argument) = &tool.shell {
+            lowering.lower_shell(argument, &mut effects)?;
+        }
         if effects.is_empty() {
             return Err(Unreadable::NoEffect);
         }

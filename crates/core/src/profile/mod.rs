@@ -8,6 +8,7 @@ mod links;
 mod lower;
 mod probe;
 mod rendered;
+mod shell;
 
 use std::collections::BTreeMap;
 
@@ -54,7 +55,10 @@ pub enum RelativePaths {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
+    #[serde(default)]
     pub effects: Vec<EffectRule>,
+    /// The argument that holds a shell line.
+    pub shell: Option<Selector>,
     /// Prose that is sent to someone. Links in it are destinations.
     #[serde(default)]
     pub text: Vec<Selector>,
@@ -118,6 +122,7 @@ impl Profile {
     pub fn names_files(&self) -> bool {
         let mut rules = self.tools.values().flat_map(|tool| &tool.effects);
         rules.any(|rule| rule.resource.kind() == "file")
+            || self.tools.values().any(|tool| tool.shell.is_some())
     }
 
     /// Checks that the profile agrees with itself, and adds its verbs and kinds to `vocabulary`.
@@ -147,6 +152,7 @@ impl Profile {
             if !self
                 .tools
                 .get(&probe.tool)
+                .filter(|other| other.parsed_kinds().next().is_none())
                 .is_some_and(|other| other.effects.iter().all(observes))
             {
                 return wrong(
@@ -164,7 +170,12 @@ impl Profile {
             }
         }
         for (name, tool) in &self.tools {
-            if tool.effects.is_empty() {
+            for kind in tool.parsed_kinds() {
+                if let Err(message) = vocabulary.add_kind(kind, &Kind::default()) {
+                    return wrong(name, message);
+                }
+            }
+            if tool.effects.is_empty() && tool.parsed_kinds().next().is_none() {
                 return wrong(name, format!("{} needs at least one effect", quoted(name)));
             }
             if let Some(resource) = tool.created.as_ref().and_then(|it| it.resource.as_ref())

@@ -60,6 +60,11 @@ pub(crate) fn invalid<T>(reason: impl Into<String>) -> Result<T, ResourceError> 
 
 impl Resource {
     fn from_parts(kind: &str, parts: &[&str]) -> Result<Resource, ResourceError> {
+        // A program's flags lie under it, and "any program" includes them.
+        let parts = match (kind, parts) {
+            ("program", [id]) if id.chars().eq([WILD]) => &[ANY],
+            _ => parts,
+        };
         let length = kind.len() + parts.iter().map(|part| part.len() + 1).sum::<usize>();
         if length > MAX_RESOURCE_BYTES {
             return invalid(format!("it is longer than {MAX_RESOURCE_BYTES} bytes"));
@@ -86,7 +91,7 @@ impl Resource {
         Resource::plain(kind, id)
     }
 
-    fn plain(kind: &str, id: &str) -> Result<Resource, ResourceError> {
+    pub(crate) fn plain(kind: &str, id: &str) -> Result<Resource, ResourceError> {
         if id
             .split('/')
             .any(|segment| matches!(segment, "" | "." | ".."))

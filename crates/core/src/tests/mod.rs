@@ -11,3 +11,4 @@ mod patterns;
 mod prohibitions;
 mod requests;
 mod run;
+mod shell;
