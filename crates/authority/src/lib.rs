@@ -2,10 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod agent_host;
 mod approvals;
 mod authorize;
 mod bundles;
 mod config;
+mod current;
 mod delegation;
 mod disable;
 mod disk;
@@ -36,6 +38,7 @@ mod written;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use agent_host::{AgentHost, ModelKey};
 pub use approvals::{
     Action, Answer, Background, Binding, Entry, Expanded, Expansion, Outcome, Request, standing,
 };
@@ -44,7 +47,7 @@ pub use bundles::{known_registries, registry_pattern};
 pub use config::{BUNDLED_PROFILES, CONFIG_FILE, Config, Credential, MissingCredential, Secret};
 pub use config::{Collector, HostConfig, ServerConfig, Transport, find_program, is_server_name};
 pub use delegation::{Collected, MAX_DEPTH, usage_of};
-pub use config::{Notify, PlannerConfig, Webhook, WebhookTarget};
+pub use config::{Notify, OAuth, PlannerConfig, Webhook, WebhookTarget};
 pub use disable::first_disabled;
 pub use disk::Disk;
 pub use drafting::Draft;

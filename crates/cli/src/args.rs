@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use bailiwick_authority::{CONFIG_FILE, Task};
 use clap::{Parser, Subcommand};
 
+use crate::examples;
+
 const EXAMPLES: &str = "Examples:
   bailiwick demo
   bailiwick init
@@ -39,8 +41,10 @@ pub(crate) enum Command {
     /// Watch a scripted agent obey an injected document, and fail
     Demo,
     /// Write a configuration, importing the MCP servers that your hosts already have
-    Init,
+    #[command(after_help = examples::INIT)]
+    Init(crate::commands::init::InitArgs),
     /// Show what a task would be granted, and grant nothing
+    #[command(after_help = examples::PLAN)]
     Plan {
         #[command(flatten)]
         task: TaskArgs,
@@ -49,11 +53,19 @@ pub(crate) enum Command {
         save: Option<String>,
     },
     /// Plan, review and sign a task, run an agent under it, and report
+    #[command(after_help = examples::RUN)]
     Run(RunArgs),
+    /// Decide one call of Claude Code's built-in tools, as its PreToolUse hook
+    Hook,
     /// Run the long-lived gateway
+    #[command(after_help = examples::SERVE)]
     Serve(ServeArgs),
     /// Authorize a run on the long-lived gateway, for an agent launched elsewhere
+    #[command(after_help = examples::START)]
     Start(StartArgs),
+    /// Serve MCP on stdio, for the run in the environment or else your current run
+    #[command(after_help = examples::MCP)]
+    Mcp,
     /// Print a link that signs a browser in to the console, once
     Console {
         /// Print the operator's key for the HTTP API instead
@@ -70,6 +82,21 @@ pub(crate) enum Command {
     },
     /// Review and pin the versions of servers, tools, profiles, workflows and skills
     Pin(crate::commands::pin::PinArgs),
+    /// Draft a profile from a server's schemas, for you to check
+    Profile(crate::commands::profile::ProfileArgs),
+    /// Log in to a server that takes OAuth
+    Login {
+        /// The server's name in the configuration
+        server: String,
+        /// Go ahead even if the configuration is not accepted
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Forget a server's OAuth tokens
+    Logout {
+        /// The server's name in the configuration
+        server: String,
+    },
     /// List what waits for a person
     Approvals {
         /// Show only this one, whatever its state
@@ -132,6 +159,16 @@ pub(crate) enum Command {
     },
     /// Check that this machine can confine a run, and that the configuration can work
     Doctor,
+    /// Print the script that completes these commands in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(after_help = examples::MAN)]
+    Man {
+        /// Write a page for every command into this folder instead
+        #[arg(long, value_name = "DIR")]
+        into: Option<PathBuf>,
+    },
     /// Work with the record
     #[command(subcommand)]
     Audit(Audit),
@@ -257,6 +294,13 @@ pub(crate) struct WhyArgs {
 }
 
 impl TaskArgs {
+    /// Adds a bundle, except to a workflow or a live run, which were approved as they are.
+    pub(crate) fn also_use(&mut self, bundle: &str) {
+        if self.source.workflow.is_none() && self.source.resume.is_none() {
+            self.bundles.push(bundle.to_owned());
+        }
+    }
+
     /// The run to go on with, if that is all that was asked.
     pub(crate) fn resumed(&self) -> anyhow::Result<Option<&str>> {
         let is_plain =

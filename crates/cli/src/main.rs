@@ -4,6 +4,7 @@
 
 mod args;
 mod commands;
+mod examples;
 mod logging;
 mod output;
 mod screens;

@@ -157,7 +157,7 @@ pub(crate) fn failure(error: &anyhow::Error, json: bool) {
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.
-fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+pub(crate) fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| {
         if error.kind() == ErrorKind::BrokenPipe {
             Ok(())

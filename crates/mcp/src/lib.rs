@@ -5,8 +5,10 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bridge;
 pub mod client;
 pub mod front;
 pub mod headers;
+pub mod trace;
 pub mod upstream;
 pub mod wire;

@@ -14,6 +14,8 @@ pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 /// The largest message that a server may send.
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
 
+pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
+
 pub const PARSE_ERROR: i32 = -32700;
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
@@ -66,6 +68,15 @@ pub enum List {
 
 impl List {
     pub const ALL: [List; 3] = [List::Tools, List::Prompts, List::Resources];
+
+    /// The member by which `subscriptions/listen` asks for its changes.
+    pub fn filter_key(self) -> &'static str {
+        match self {
+            List::Tools => "toolsListChanged",
+            List::Prompts => "promptsListChanged",
+            List::Resources => "resourcesListChanged",
+        }
+    }
 
     /// The notification that announces a change.
     pub fn changed(self) -> &'static str {

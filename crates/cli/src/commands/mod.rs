@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 mod approvals;
+mod bridge;
 mod consent;
 mod console;
 mod demo;
@@ -8,12 +9,16 @@ mod disable;
 mod doctor;
 mod editing;
 mod expectations;
-mod init;
+pub(crate) mod hook;
+pub(crate) mod init;
 pub(crate) mod labels;
 pub(crate) mod pin;
 mod planning;
+mod login;
 mod lookups;
+mod manual;
 pub(crate) mod measures;
+pub(crate) mod profile;
 mod records;
 mod run;
 mod serve;
@@ -22,7 +27,7 @@ pub(crate) mod workflows;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use bailiwick_authority::{Answer, Authority, Config, Home};
+use bailiwick_authority::{AgentHost, Answer, Authority, Config, Home};
 use bailiwick_gateway::Secrets;
 
 use crate::args::{Args, Audit, Command, Common};
@@ -30,14 +35,18 @@ use crate::args::{Args, Audit, Command, Common};
 pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Result<ExitCode> {
     let common = &common;
     match command {
-        Command::Run(args) => return run::run(common, &args, secrets),
+        Command::Run(args) => return run::run(common, args, secrets),
+        Command::Hook => return Ok(hook::hook()),
         Command::Audit(Audit::Verify { run }) => return records::verify(common, run.as_deref()),
         Command::Doctor => return doctor::doctor(common),
         Command::Test { file } => return expectations::test(common, file),
         Command::Demo => demo::demo(common, secrets),
-        Command::Init => init::init(common),
+        Command::Init(args) => init::init(common, &args),
         Command::Plan { task, save } => consent::plan(common, &task, save.as_deref()),
         Command::Serve(args) => serve::serve(common, &args, secrets),
+        Command::Mcp => bridge::mcp(common),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { into } => manual::man(into.as_deref()),
         Command::Start(args) => serve::start(common, &args),
         Command::Console { key, metrics_key } => console::console(common, key, metrics_key),
         Command::Workflows { change } => workflows::workflows(common, change),
@@ -51,6 +60,9 @@ pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Resu
             answer, succeeded, ..
         } => approvals::answer(common, &answer, Answer::Settle { succeeded }),
         Command::Deny(args) => approvals::answer(common, &args, Answer::Deny),
+        Command::Profile(args) => profile::profile(common, &args),
+        Command::Login { server, yes } => login::login(common, &server, yes),
+        Command::Logout { server } => login::logout(common, &server),
         Command::Pin(args) => pin::pin(common, &args),
         Command::Revoke { run } => records::revoke(common, &run),
         Command::Disable { name: None, .. } => disable::list(common),
@@ -72,9 +84,13 @@ fn home() -> Result<Home> {
 }
 
 fn authority(common: &Common) -> Result<Authority> {
+    authority_for(common, None)
+}
+
+fn authority_for(common: &Common, agent: Option<AgentHost>) -> Result<Authority> {
     let state = Home::locate()?;
     Ok(Authority {
-        config: Config::load(&common.config, &state)?,
+        config: Config::load_for(&common.config, &state, agent)?,
         home: Home::open(&state)?,
     })
 }

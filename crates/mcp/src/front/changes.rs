@@ -1,6 +1,8 @@
-//! The long-lived streams that announce list changes.
+//! The long-lived streams that announce list changes and updated resources.
 
+use std::future::pending;
 use std::pin::pin;
+use std::sync::Arc;
 
 use bailiwick_core::json::{Json, Object};
 use http::StatusCode;
@@ -13,7 +15,7 @@ use super::answer::{self, Answer};
 use super::exchange::{Events, KEEP_ALIVE};
 use super::message::Id;
 use super::refusal::Refusal;
-use crate::wire::List;
+use crate::wire::{List, RESOURCE_UPDATED};
 
 /// The stream that a legacy client opens with GET.
 pub(super) async fn legacy_stream<H: Handler>(
@@ -22,8 +24,12 @@ pub(super) async fn legacy_stream<H: Handler>(
     events: &Events,
 ) -> Answer {
     let changes = handler.changes(caller);
+    let updates = handler.updates(caller);
     events.keep_alive().await;
-    announce(changes, &List::ALL, "{}", handler.ended(caller), events).await;
+    tokio::select! {
+        () = announce(changes, &List::ALL, "{}", handler.ended(caller), events) => {}
+        () = announce_updates(updates, events) => {}
+    }
     Answer::Silence
 }
 
@@ -32,7 +38,7 @@ pub(super) fn wanted(params: &Object<'_>) -> Result<Vec<List>, Refusal> {
     let filter = params.get("notifications").and_then(Json::as_object);
     let filter =
         filter.ok_or_else(|| Refusal::invalid_params("`notifications` must be an object"))?;
-    let is_wanted = |list: &List| filter.get(filter_key(*list)).map(Json::text) == Some("true");
+    let is_wanted = |list: &List| filter.get(list.filter_key()).map(Json::text) == Some("true");
     Ok(List::ALL.into_iter().filter(is_wanted).collect())
 }
 
@@ -47,7 +53,7 @@ pub(super) async fn listen<H: Handler>(
     let changes = handler.changes(caller);
     let id_text = id.text();
     let meta = format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{id_text}}}"#);
-    let honour = |list: &List| format!(r#""{}":true"#, filter_key(*list));
+    let honour = |list: &List| format!(r#""{}":true"#, list.filter_key());
     let honoured = lists.iter().map(honour).collect::<Vec<_>>().join(",");
     let acknowledgement = format!(r#"{{{meta},"notifications":{{{honoured}}}}}"#);
     events
@@ -62,11 +68,16 @@ pub(super) async fn listen<H: Handler>(
     Answer::Message(StatusCode::OK, message)
 }
 
-fn filter_key(list: List) -> &'static str {
-    match list {
-        List::Tools => "toolsListChanged",
-        List::Prompts => "promptsListChanged",
-        List::Resources => "resourcesListChanged",
+async fn announce_updates(mut updates: Receiver<Arc<str>>, events: &Events) {
+    loop {
+        match updates.recv().await {
+            Ok(uri) => {
+                let params = serde_json::json!({ "uri": &*uri }).to_string();
+                events.notify(RESOURCE_UPDATED, &params).await;
+            }
+            Err(RecvError::Lagged(_)) => {}
+            Err(RecvError::Closed) => pending().await,
+        }
     }
 }
 

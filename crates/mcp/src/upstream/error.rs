@@ -60,7 +60,7 @@ impl From<Cause> for Fault {
 
 /// Each message completes a sentence that starts with the server's name.
 #[derive(Clone, Debug, thiserror::Error)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     #[error("could not be started: {0}")]
     Launch(String),
     #[error("exited{}", .0.as_ref().map(|line| format!(" after printing: {line}")).unwrap_or_default())]
@@ -73,6 +73,8 @@ pub(super) enum Cause {
     Timeout(Duration),
     #[error("answered with HTTP {0}{hint}", hint = status_hint(*.0))]
     Status(StatusCode),
+    #[error("needs a login: {0}")]
+    Login(String),
     #[error("was told to stop before it replied")]
     Cancelled,
     #[error("changed the tool after the call was checked, so it was not sent; see `bailiwick pin`")]

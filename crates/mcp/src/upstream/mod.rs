@@ -28,7 +28,8 @@ use tokio::time::timeout;
 pub use self::cancel::Cancel;
 pub use self::error::UpstreamError;
 use self::error::{Cause, Fault};
-pub use self::http::{EndpointError, HttpEndpoint};
+pub(crate) use self::http::Events;
+pub use self::http::{Bearer, EndpointError, HttpEndpoint};
 use self::link::Opener;
 pub use self::output::{OutputError, OutputSchema};
 use self::server::Server;
@@ -127,6 +128,11 @@ impl Upstream {
     pub async fn fresh_tools(&self) -> Result<Arc<Tools>, UpstreamError> {
         self.server.expire_tools();
         self.tools().await
+    }
+
+    /// The URI of each resource that the server says has changed, from now on.
+    pub fn updates(&self) -> broadcast::Receiver<Arc<str>> {
+        self.server.updates.subscribe()
     }
 
     /// The name and version that the server gave for itself, once it has been reached.

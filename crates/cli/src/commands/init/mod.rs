@@ -1,5 +1,6 @@
 //! `init`: a first configuration, from the MCP servers that the user's hosts already have.
 
+mod attach;
 mod entry;
 mod hosts;
 mod packages;
@@ -22,15 +23,41 @@ use crate::output::show;
 use places::Places;
 use summary::Summary;
 
-pub(super) fn init(common: &Common) -> Result<()> {
+#[derive(Debug, clap::Args)]
+pub(crate) struct InitArgs {
+    /// Put `bailiwick mcp` in place of the imported servers in these hosts' files
+    #[arg(long, value_name = "HOST", value_delimiter = ',', group = "hosts")]
+    attach: Vec<attach::Host>,
+    /// Undo --attach, for every host
+    #[arg(long, group = "hosts")]
+    detach: bool,
+    /// Change the hosts' files without asking
+    #[arg(long, short, requires = "hosts")]
+    yes: bool,
+}
+
+pub(super) fn init(common: &Common, args: &InitArgs) -> Result<()> {
     let path = &common.config;
     let places = Places::around(path).map_err(|error| unwritable(path, &error))?;
+    if args.detach {
+        return attach::detach(common, &places, args.yes);
+    }
+    if args.attach.is_empty() {
+        return show(common.json, &import(path, &places)?, Summary::page);
+    }
+    if !path.exists() {
+        import(path, &places)?.page().to_stderr()?;
+    }
+    attach::attach(common, &places, &args.attach, args.yes)
+}
+
+fn import(path: &Path, places: &Places) -> Result<Summary> {
     let mut summary = Summary::new(path);
-    for file in hosts::read_all(&places) {
+    for file in hosts::read_all(places) {
         match file.entries {
             Ok(entries) => {
                 for (name, listed) in entries {
-                    let server = listed.and_then(|entry| entry.into_server(&name, &places));
+                    let server = listed.and_then(|entry| entry.into_server(&name, places));
                     match server {
                         Ok(server) => summary.import(&file.name, server),
                         Err(reason) => summary.skip(&file.name, Some(name), reason),
@@ -40,15 +67,15 @@ pub(super) fn init(common: &Common) -> Result<()> {
             Err(reason) => summary.skip(&file.name, None, reason),
         }
     }
-    for server in packages::defaults(&summary.servers, &places) {
+    for server in packages::defaults(&summary.servers, places) {
         summary.add(server);
     }
-    summary.registries = registries::find(&places);
+    summary.registries = registries::find(places);
     create(
         path,
         &yaml::configuration(&summary.servers, &summary.registries),
     )?;
-    show(common.json, &summary, Summary::page)
+    Ok(summary)
 }
 
 /// Leaves either a configuration that loads, or nothing.

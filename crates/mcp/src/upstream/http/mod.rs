@@ -12,8 +12,9 @@ use std::sync::Arc;
 
 use tokio::time::timeout;
 
-pub use self::endpoint::{EndpointError, HttpEndpoint};
+pub use self::endpoint::{Bearer, EndpointError, HttpEndpoint};
 pub(super) use self::session::Session;
+pub(crate) use self::sse::Events;
 use super::error::{Cause, Fault};
 use super::link::{Channel, Link};
 use super::message;

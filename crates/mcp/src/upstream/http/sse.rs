@@ -13,7 +13,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const MAX_EVENT_BYTES: usize = MAX_REPLY_BYTES + "data: ".len();
 
 #[derive(Default)]
-pub(super) struct Events {
+pub(crate) struct Events {
     /// The id of the last whole event, from which a legacy stream can be resumed.
     pub(super) last_id: Option<Bytes>,
     /// How long the server asked to be left alone before that.
@@ -37,7 +37,7 @@ struct Event {
 
 impl Events {
     /// Takes the next chunk, once [`Events::next_data`] has used up the last.
-    pub(super) fn feed(&mut self, chunk: Bytes) {
+    pub(crate) fn feed(&mut self, chunk: Bytes) {
         self.unread = chunk;
     }
 
@@ -51,7 +51,7 @@ impl Events {
     }
 
     /// The data of the next whole message event, or `None` if another chunk is needed.
-    pub(super) fn next_data(&mut self) -> Result<Option<Bytes>, Cause> {
+    pub(crate) fn next_data(&mut self) -> Result<Option<Bytes>, Cause> {
         while let Some(line) = self.next_line()? {
             if !line.is_empty() {
                 self.read_field(&line);
