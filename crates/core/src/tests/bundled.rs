@@ -5,7 +5,7 @@ use super::run::{Run, grants, policy, server};
 #[test]
 fn filesystem() {
     let mut run = Run::holding("read: file:/**, write: file:out/**");
-    run.server = server(include_str!("../../../authority/profiles/filesystem.yaml"));
+    run.server = server(include_str!("profiles/filesystem.yaml"));
     run.expect(
         "
         allow       read_text_file {path: ../w/reports/q3.md, head: 1}
@@ -22,7 +22,7 @@ fn filesystem() {
 fn git() {
     let held = grants("read: file:./**, write: file:repo/**");
     let mut run = Run::new(held, policy(None, &grants("read: file:**/.env")));
-    run.server = server(include_str!("../../../authority/profiles/git.yaml"));
+    run.server = server(include_str!("profiles/git.yaml"));
     run.expect(
         "
         allow      git_status {repo_path: repo}

@@ -72,11 +72,8 @@ pub(super) fn within<T>(ceiling: Ceiling, check: impl FnOnce(&Setting<'_>) -> T)
 /// With `desk` as the profile of the third server.
 pub(super) fn serving<T>(desk: &str, ceiling: Ceiling, check: impl FnOnce(&Setting<'_>) -> T) -> T {
     let profiles = [
-        (
-            "files",
-            include_str!("../../../../../profiles/filesystem.yaml"),
-        ),
-        ("git", include_str!("../../../../../profiles/git.yaml")),
+        ("files", include_str!("profiles/filesystem.yaml")),
+        ("git", include_str!("profiles/git.yaml")),
         ("desk", desk),
     ];
     let mut vocabulary = Vocabulary::default();
