@@ -31,6 +31,8 @@ pub struct Review {
     pub starts_with: Vec<String>,
     /// The hosts that serve the agent's model, and so receive all that the run reads.
     pub models: Vec<String>,
+    /// Where the keys come from that the proxy adds for them.
+    pub model_keys: Vec<String>,
     pub advisory: bool,
     /// It holds all that the ceiling allows.
     #[serde(default)]
@@ -143,7 +145,12 @@ impl Config {
             lifetime: plan.ttl.to_string(),
             never: never.collect(),
             starts_with: starts_with.collect(),
-            models: models.filter_map(|host| host.resource.host()).collect(),
+            models: (models.clone())
+                .filter_map(|host| host.resource.host())
+                .collect(),
+            model_keys: models
+                .filter_map(|host| Some(host.credential.as_ref()?.to_string()))
+                .collect(),
             advisory: launch.advisory,
             broad: proposal.broad,
             draft: proposal.draft.clone(),
@@ -246,6 +253,7 @@ impl Config {
     pub fn summary(&self) -> NewConfiguration {
         let servers = self.servers.iter().map(|(name, entry)| {
             let mut what = match &entry.transport {
+                Transport::Local => "describes tools that the agent runs itself".to_owned(),
                 Transport::Http(url) => format!(
                     "contacts {}{}",
                     url.origin().ascii_serialization(),

@@ -76,7 +76,7 @@ impl Backend {
         secrets: &Secrets,
     ) -> Result<&Route, String> {
         let find = || {
-            route(entry, &authority.config.directory, secrets).map_err(|cause| {
+            route(entry, authority, secrets).map_err(|cause| {
                 let problem = format!("server `{}` is unavailable: {cause}", entry.server.name);
                 log::warn!("{problem}");
                 problem
@@ -163,7 +163,7 @@ impl Route {
 
 fn route(
     entry: &ServerConfig,
-    directory: &str,
+    authority: &Authority,
     secrets: &Secrets,
 ) -> Result<Route, Box<dyn std::error::Error>> {
     let secret: Option<Secret> = entry
@@ -176,6 +176,7 @@ fn route(
         .for_each(|secret| secrets.add(secret, Some(&entry.server.name)));
     let credential = entry.credential.as_ref().zip(secret);
     Ok(match &entry.transport {
+        Transport::Local => return Err("its tools are run by the agent".into()),
         Transport::Stdio { command, env } => {
             let mut environment = inherited_environment(&[]);
             environment.extend(env.iter().map(|(name, value)| (name.into(), value.into())));
@@ -185,7 +186,7 @@ fn route(
             let argv = command.iter().map(Into::into).collect();
             Route::Program(Arc::new(Program {
                 argv,
-                directory: directory.into(),
+                directory: authority.config.directory.as_str().into(),
                 environment,
                 view: None,
             }))
@@ -195,7 +196,12 @@ fn route(
             if let Some((credential, secret)) = credential {
                 headers.extend([secrets.header(credential, &secret)?]);
             }
-            Route::Endpoint(HttpEndpoint::new(url.clone(), headers)?)
+            let mut endpoint = HttpEndpoint::new(url.clone(), headers)?;
+            if let Some(login) = &entry.oauth {
+                let (name, state) = (&entry.server.name, &authority.home.directory);
+                endpoint = endpoint.with_bearer(crate::oauth::bearer(name, login, state, secrets));
+            }
+            Route::Endpoint(endpoint)
         }
     })
 }

@@ -69,7 +69,9 @@ impl Gateway {
                 Backend::new(entry, &authority, &secrets, &shared_changes),
             )
         };
-        let backends = authority.config.servers.iter().map(backend).collect();
+        let servers = authority.config.servers.iter();
+        let backends = servers.filter(|(_, entry)| !entry.is_local());
+        let backends = backends.map(backend).collect();
         let seen = authority.home.store.latest_change()?;
         let gateway = Arc::new_cyclic(|itself| Gateway {
             itself: itself.clone(),
@@ -148,8 +150,10 @@ impl Gateway {
         self.known.read().tokens.contains_key(token)
     }
 
+    /// A server that speaks MCP.
     pub(crate) fn server(&self, name: &str) -> Option<&ServerConfig> {
-        self.authority.config.servers.get(name)
+        let entry = self.authority.config.servers.get(name);
+        entry.filter(|entry| !entry.is_local())
     }
 
     pub(crate) fn connection(

@@ -24,7 +24,7 @@ pub type Pages = Arc<dyn Fn(Request<Incoming>) -> Answering + Send + Sync>;
 type Answering = Pin<Box<dyn Future<Output = Response<Bytes>> + Send>>;
 
 impl Gateway {
-    /// Serves `/mcp` and `/mcp/SERVER` until the future is dropped.
+    /// Serves `/mcp`, `/mcp/SERVER` and `/v1` until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Infallible {
         self.serve_with(listener, None).await
     }
@@ -103,6 +103,12 @@ pub(crate) async fn route(
     pages: Option<&Pages>,
     request: Request<Incoming>,
 ) -> Result<Response<Body>, Infallible> {
+    if let Some(step) = crate::api::Step::at(request.uri().path()) {
+        return Ok(Box::pin(step.respond(front, request)).await);
+    }
+    if request.uri().path() == crate::HOOK_PATH {
+        return Ok(Box::pin(front.handler().answer_hook(request)).await);
+    }
     let server = match request
         .uri()
         .path()

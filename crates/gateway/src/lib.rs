@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod api;
 mod asking;
 mod backend;
 mod cleared;
@@ -11,11 +12,13 @@ mod egress;
 mod environment;
 mod gateway;
 mod halting;
+mod hosts;
 mod http;
 mod launch;
 mod leaks;
 mod mcp;
 mod mediate;
+mod oauth;
 mod pins;
 mod receipt;
 mod refusal;
@@ -27,5 +30,7 @@ mod telemetry;
 pub use environment::inherited_environment;
 pub use gateway::Gateway;
 pub use self::http::Pages;
+pub use hosts::hook::HOOK_PATH;
 pub use launch::Agent;
+pub use oauth::{Login, logout};
 pub use secrets::Secrets;

@@ -19,9 +19,11 @@ pub struct Run {
     /// `None` once the run is over.
     connections: Mutex<Option<BTreeMap<String, Arc<Connection>>>>,
     pub(crate) changes: broadcast::Sender<List>,
+    pub(crate) subscriptions: crate::mcp::Subscriptions,
     pub(crate) egress: OnceLock<Arc<Egress>>,
     /// Held while a request is looked up and queued, so that racing calls ask once.
     pub(crate) asking: Mutex<()>,
+    pub(crate) unreported: crate::api::Unreported,
     /// The changed definitions that are on its record.
     pub(crate) drifted: Mutex<foldhash::HashSet<bailiwick_core::Digest>>,
     /// Also wakes its listeners when a name is disabled or enabled.
@@ -50,8 +52,10 @@ impl Run {
             standing: RwLock::new(Arc::new(standing)),
             connections: Mutex::new(Some(BTreeMap::new())),
             changes: broadcast::Sender::new(4),
+            subscriptions: Default::default(),
             egress: OnceLock::new(),
             asking: Mutex::new(()),
+            unreported: Default::default(),
             drifted: Mutex::default(),
             over: watch::Sender::new(false),
         }))

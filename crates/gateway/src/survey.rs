@@ -16,6 +16,9 @@ impl Gateway {
         entry: &ServerConfig,
         pin: &mut ServerPin,
     ) -> Result<(), String> {
+        if entry.is_local() {
+            return Ok(());
+        }
         self.pins.surveying.store(true, Ordering::Relaxed);
         let run = self.run_of(token).map_err(|_| "its run was ended")?;
         let names = || self.authority.config.server_names(&entry.server.name);

@@ -10,16 +10,22 @@ use bailiwick_core::{
 use bailiwick_planner::{Mistake, resolve_grant};
 use serde::{Deserialize, Serialize};
 
-use super::credential::{Carrier, WrittenCredential};
+use super::credential::{Carrier, OAuth, WrittenCredential};
 use super::{Credential, Loader};
 use crate::lock::TextPin;
 use crate::{Disk, Source, SourceError};
 
 /// The profiles that a configuration can name without a path.
-pub const BUNDLED_PROFILES: [(&str, &str); 3] = [
+pub const BUNDLED_PROFILES: [(&str, &str); 9] = [
     ("filesystem", include_str!("../../profiles/filesystem.yaml")),
     ("git", include_str!("../../profiles/git.yaml")),
     ("memory", include_str!("../../profiles/memory.yaml")),
+    ("fetch", include_str!("../../profiles/fetch.yaml")),
+    ("github", include_str!("../../profiles/github.yaml")),
+    ("playwright", include_str!("../../profiles/playwright.yaml")),
+    ("time", include_str!("../../profiles/time.yaml")),
+    ("dbhub", include_str!("../../profiles/dbhub.yaml")),
+    ("sqlite", include_str!("../../profiles/sqlite.yaml")),
 ];
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,6 +45,9 @@ pub(super) struct WrittenServer {
     #[serde(default)]
     needs: Vec<Grant<Template>>,
     sandbox: Option<bool>,
+    /// Left out of an entry's digest unless it is set.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    local: bool,
 }
 
 /// An MCP server behind the gateway.
@@ -48,6 +57,7 @@ pub struct ServerConfig {
     pub server: Server,
     pub transport: Transport,
     pub credential: Option<Credential>,
+    pub oauth: Option<OAuth>,
     pub timeout: Lifetime,
     /// One process or session serves all runs.
     pub shared: bool,
@@ -68,6 +78,38 @@ pub enum Transport {
         env: BTreeMap<String, String>,
     },
     Http(url::Url),
+    /// The agent's own code runs the tools, and asks first.
+    Local,
+}
+
+impl ServerConfig {
+    pub fn is_local(&self) -> bool {
+        matches!(self.transport, Transport::Local)
+    }
+}
+
+impl WrittenServer {
+    /// Refuses what the gateway could only honour if it made the calls itself.
+    fn check_local(&self, profile: &Profile) -> Result<(), String> {
+        let is_reached = self.command.is_some() || self.url.is_some() || self.credential.is_some();
+        let is_started =
+            !self.env.is_empty() || !self.needs.is_empty() || self.sandbox.is_some() || self.shared;
+        if self.profile.is_none() || is_reached || is_started {
+            return Err("`local` needs a `profile`, and takes only `vars` and `timeout`".into());
+        }
+        let relayed = profile.tools.iter().find(|(_, tool)| {
+            let probes = tool.version.is_some() || tool.read_back.is_some();
+            let edits = tool.filter.is_some() || tool.idempotency_key.is_some();
+            probes || edits || tool.created.is_some()
+        });
+        relayed.map_or(Ok(()), |(name, _)| {
+            Err(format!(
+                "the local tool {} cannot have `filter`, `version`, `idempotency_key`, `created` \
+                 or `read_back`, since the gateway neither calls it nor sees its result",
+                quoted(name)
+            ))
+        })
+    }
 }
 
 impl Loader<'_> {
@@ -89,6 +131,9 @@ impl Loader<'_> {
             ));
         }
         let (profile, text) = self.profile(written.profile.as_deref())?;
+        if written.local {
+            written.check_local(&profile).map_err(|why| wrong(&why))?;
+        }
         let profile_digest = Digest::of(&text);
         let path = written.profile.as_ref().filter(|it| it.contains(['/', '.']));
         let profile_file = path.map(|path| (self.path(path), TextPin::of(&text)));
@@ -114,11 +159,15 @@ impl Loader<'_> {
             Some(_) => Carrier::Header,
             None => Carrier::Variable,
         };
+        let given = written.credential.as_ref();
+        let oauth = given.and_then(|given| given.login(written.url.as_deref()));
         let credential = written
             .credential
+            .filter(|_| oauth.is_none())
             .map(|given| self.credential(given, carrier));
         let credential = credential.transpose().map_err(wrong)?;
         let transport = match (written.command, written.url) {
+            _ if written.local => Transport::Local,
             (Some(command), None) if !command.is_empty() => {
                 let command: Vec<String> =
                     command.iter().map(|word| self.expand_home(word)).collect();
@@ -141,6 +190,10 @@ impl Loader<'_> {
         let vars = variables(&profile, written.vars).map_err(|why| wrong(&why))?;
         let (directory, home) = match &transport {
             Transport::Http(_) => (None, None),
+            Transport::Local => (
+                self.start_of_relative_paths(&profile, &[]),
+                self.home.clone(),
+            ),
             Transport::Stdio { command, env } => (
                 self.start_of_relative_paths(&profile, command),
                 env.get("HOME").or(self.home.as_ref()).cloned(),
@@ -156,6 +209,7 @@ impl Loader<'_> {
             },
             transport,
             credential,
+            oauth,
             timeout: written.timeout.unwrap_or(Lifetime::minutes(5)),
             shared: written.shared,
             sandbox,

@@ -99,7 +99,9 @@ impl Authority {
     pub(crate) fn unpinned_servers(&self) -> Result<Vec<String>, Error> {
         let pins = self.lock()?.newest().servers;
         let is_new = |name: &&String| pins.get(*name).is_none_or(|pin| pin.tools.is_none());
-        Ok(self.config.servers.keys().filter(is_new).cloned().collect())
+        let listing = self.config.servers.iter().filter(|(_, it)| !it.is_local());
+        let names = listing.map(|(name, _)| name);
+        Ok(names.filter(is_new).cloned().collect())
     }
 
     fn fill_server_pin(

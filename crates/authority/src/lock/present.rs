@@ -9,6 +9,7 @@ impl ServerConfig {
     /// Where it comes from. A URL's query is left out, since it may hold a secret.
     pub(super) fn source(&self) -> String {
         match &self.transport {
+            Transport::Local => "local".to_owned(),
             Transport::Stdio { command, .. } => command.join(" "),
             Transport::Http(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
         }

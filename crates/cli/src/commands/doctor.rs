@@ -1,5 +1,6 @@
 //! `doctor`: what would keep a run from starting here, and the narrowest remedy.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -7,6 +8,7 @@ use anyhow::Result;
 use bailiwick_authority::{Config, Home, Transport, find_program};
 use serde::Serialize;
 
+use super::profile::coverage::{Gaps, gaps};
 use crate::args::Common;
 use crate::output::{BAD, GOOD, PLAIN, Page, WARN, show};
 
@@ -33,6 +35,7 @@ pub(super) fn doctor(common: &Common) -> Result<ExitCode> {
         "state",
         Home::open(&state).map(|home| home.directory.display().to_string()),
     ));
+    let mut uncovered = BTreeMap::new();
     match Config::load(&common.config, &state) {
         Err(missing @ bailiwick_authority::Error::NoConfig(_)) => {
             findings.push(Finding::of::<String>(
@@ -47,13 +50,17 @@ pub(super) fn doctor(common: &Common) -> Result<ExitCode> {
                 Ok(config.path.clone()),
             ));
             findings.extend(servers(&config));
+            match coverage(common) {
+                Ok(found) => uncovered = found,
+                Err(error) => findings.push(Finding::of("pins", Err(error))),
+            }
         }
     }
     let ok = findings.iter().all(|finding| finding.ok);
     show(
         common.json,
-        &serde_json::json!({ "ok": ok, "checks": findings }),
-        |_| page(&findings),
+        &serde_json::json!({ "ok": ok, "checks": findings, "uncovered": uncovered }),
+        |_| page(&findings, &uncovered),
     )?;
     Ok(if ok {
         ExitCode::SUCCESS
@@ -66,6 +73,7 @@ pub(super) fn doctor(common: &Common) -> Result<ExitCode> {
 fn servers(config: &Config) -> impl Iterator<Item = Finding> {
     config.servers.iter().map(|(name, entry)| {
         let found = match &entry.transport {
+            Transport::Local => Ok("run by the agent".to_owned()),
             Transport::Http(url) => Ok(url.origin().ascii_serialization()),
             Transport::Stdio { command, .. } => {
                 let program = command.first().map(String::as_str).unwrap_or_default();
@@ -87,6 +95,37 @@ fn servers(config: &Config) -> impl Iterator<Item = Finding> {
     })
 }
 
+/// `None` for a server whose tools are not pinned yet.
+fn coverage(common: &Common) -> Result<BTreeMap<String, Option<Gaps>>> {
+    let authority = super::authority(common)?;
+    let (config, pins) = (&authority.config, authority.lock()?.newest());
+    let servers = config.servers.iter().map(|(name, entry)| {
+        let tools = pins.servers.get(name).and_then(|pin| pin.tools.as_ref());
+        let gaps = tools.map(|tools| gaps(&entry.server, tools));
+        (name.clone(), gaps)
+    });
+    Ok(servers.collect())
+}
+
+fn gap_rows(server: &str, gaps: Option<&Gaps>) -> Vec<(String, &'static str)> {
+    let Some(gaps) = gaps else {
+        return vec![(
+            server.to_owned(),
+            "unknown until `bailiwick pin` has read its tools",
+        )];
+    };
+    let row = |note| move |name: &String| (format!("{server}__{name}"), note);
+    let tools = gaps
+        .tools
+        .iter()
+        .map(row("takes a `call tool:` grant, for any arguments"));
+    let arguments = gaps
+        .arguments
+        .iter()
+        .map(row("a call with this argument is refused"));
+    tools.chain(arguments).collect()
+}
+
 impl Finding {
     fn of<E: ToString>(name: &str, outcome: Result<String, E>) -> Finding {
         let ok = outcome.is_ok();
@@ -99,7 +138,7 @@ impl Finding {
     }
 }
 
-fn page(findings: &[Finding]) -> Page {
+fn page(findings: &[Finding], uncovered: &BTreeMap<String, Option<Gaps>>) -> Page {
     let mut page = Page::default();
     let rows = findings.iter().map(|finding| {
         let verdict = if finding.ok {
@@ -115,6 +154,13 @@ fn page(findings: &[Finding]) -> Page {
         ]
     });
     page.section("Checks", rows);
+    let gaps = uncovered
+        .iter()
+        .flat_map(|(server, gaps)| gap_rows(server, gaps.as_ref()));
+    page.section(
+        "Not covered by a profile",
+        gaps.map(|(name, note)| vec![(WARN, name), (PLAIN, note.to_owned())]),
+    );
     for Finding { name, remedy, .. } in findings {
         let lines = remedy.iter().flat_map(|remedy| remedy.lines());
         page.section(

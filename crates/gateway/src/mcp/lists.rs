@@ -166,7 +166,7 @@ impl Visit<'_> {
 
     /// Tools and prompts are shown if the ceiling has room for them. A resource's name is data, so
     /// it is shown only to a run that holds it.
-    fn shows(&self, catalog: Catalog, entry: &ServerConfig, name: &str) -> bool {
+    pub(super) fn shows(&self, catalog: Catalog, entry: &ServerConfig, name: &str) -> bool {
         let policy = &self.gateway.authority.config.policy;
         let effects =
             |call: Result<Call<'_>, Unreadable>| call.map(|call| call.effects().to_vec()).ok();
@@ -202,7 +202,8 @@ impl Visit<'_> {
 
     fn servers(&self) -> impl Iterator<Item = &ServerConfig> {
         let all = self.gateway.authority.config.servers.values();
-        all.filter(|entry| self.endpoint.is_none_or(|only| only == entry.server.name))
+        all.filter(|entry| !entry.is_local())
+            .filter(|entry| self.endpoint.is_none_or(|only| only == entry.server.name))
     }
 
     /// Asks every server at once.

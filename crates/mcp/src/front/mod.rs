@@ -11,12 +11,14 @@ mod changes;
 mod dispatch;
 mod exchange;
 mod message;
+mod plain;
 mod refusal;
 mod revision;
 mod translate;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::{HeaderMap, Method, Response, StatusCode};
 use hyper::body::Incoming;
 use tokio::sync::broadcast;
@@ -63,6 +65,16 @@ pub trait Handler: Send + Sync + 'static {
 
     /// The list changes to announce to this caller.
     fn changes(&self, caller: &Self::Caller) -> broadcast::Receiver<wire::List>;
+
+    /// The URI of each resource that this caller subscribed to, when it changes.
+    fn updates(&self, _: &Self::Caller) -> broadcast::Receiver<Arc<str>> {
+        broadcast::channel(1).1
+    }
+
+    /// Takes what the caller must not see out of a progress notification.
+    fn scrub(&self, params: Bytes) -> Bytes {
+        params
+    }
 
     /// Resolves when this caller's long-lived streams must close.
     fn ended<'a>(&'a self, caller: &'a Self::Caller) -> impl Future<Output = ()> + Send + 'a;
