@@ -63,7 +63,7 @@ pub use permit::{Decision, Hidden, Permit, Terms, Unconfirmed};
 pub use plan::{Lifetime, Plan, Rate};
 pub use policy::{Ceiling, Policy, Prohibition};
 pub use profile::looks_like_host;
-pub use profile::{Created, Probe};
+pub use profile::{Created, Dialect, NamedQuery, Probe};
 pub use profile::{EffectRule, Filter, MAX_EFFECTS, Profile, ProfileError, RelativePaths};
 pub use profile::{Server, Tool, Trust, Unreadable};
 pub use replay::{Recomputed, Replay};

@@ -7,7 +7,8 @@ use crate::json::{Json, Object};
 impl Tool {
     /// The kinds that it touches by an argument in a language, beside its `effects`.
     pub(crate) fn parsed_kinds(&self) -> impl Iterator<Item = &'static str> {
-        self.shell.iter().map(|_| "program")
+        let programs = self.shell.iter().map(|_| "program");
+        programs.chain(self.sql.iter().map(|_| "table"))
     }
 
     pub(super) fn classified(&self) -> impl Iterator<Item = &Selector> {
@@ -15,6 +16,7 @@ impl Tool {
             .iter()
             .flat_map(EffectRule::arguments)
             .chain(&self.shell)
+            .chain(&self.sql)
             .chain(&self.text)
             .chain(&self.inert)
     }

@@ -94,6 +94,9 @@ impl Server {
         if let Some(argument) = &tool.shell {
             lowering.lower_shell(argument, &mut effects)?;
         }
+        if let Some(argument) = &tool.sql {
+            lowering.lower_sql(argument, &mut effects)?;
+        }
         if effects.is_empty() {
             return Err(Unreadable::NoEffect);
         }

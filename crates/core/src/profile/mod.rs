@@ -9,6 +9,7 @@ mod lower;
 mod probe;
 mod rendered;
 mod shell;
+mod sql;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ pub use bare_hosts::looks_like_host;
 pub use effect_rule::EffectRule;
 pub use lower::{MAX_EFFECTS, Server, Unreadable};
 pub use probe::{Created, Probe};
+pub use sql::{Dialect, NamedQuery};
 
 use crate::text::quoted;
 use crate::{Class, Kind, Selector, Shape, Verb, Vocabulary};
@@ -31,6 +33,7 @@ pub struct Profile {
     /// Values written `{$name}` that each server sets, with their defaults.
     pub vars: BTreeMap<String, Option<String>>,
     pub relative_paths: RelativePaths,
+    pub dialect: Option<Dialect>,
     /// What its program must reach by itself, whatever the run holds.
     pub needs: Vec<crate::Grant<crate::Template>>,
     /// Its program reads the whole of any folder that holds this entry and a granted path.
@@ -59,6 +62,11 @@ pub struct Tool {
     pub effects: Vec<EffectRule>,
     /// The argument that holds a shell line.
     pub shell: Option<Selector>,
+    /// The argument that holds a SQL statement.
+    pub sql: Option<Selector>,
+    /// Statements that have effects of their own, in place of their tables.
+    #[serde(default)]
+    pub queries: BTreeMap<String, NamedQuery>,
     /// Prose that is sent to someone. Links in it are destinations.
     #[serde(default)]
     pub text: Vec<Selector>,
@@ -170,6 +178,9 @@ impl Profile {
             }
         }
         for (name, tool) in &self.tools {
+            if let Err(message) = self.check_sql(tool) {
+                return wrong(name, message);
+            }
             for kind in tool.parsed_kinds() {
                 if let Err(message) = vocabulary.add_kind(kind, &Kind::default()) {
                     return wrong(name, message);
@@ -197,7 +208,8 @@ impl Profile {
                     "`version` takes a `field`, and `read_back` takes `expect`".to_owned(),
                 );
             }
-            for rule in &tool.effects {
+            let named = tool.queries.values().flat_map(|query| &query.effects);
+            for rule in tool.effects.iter().chain(named) {
                 let mut variables = rule
                     .resource
                     .placeholders()

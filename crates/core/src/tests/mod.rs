@@ -12,3 +12,4 @@ mod prohibitions;
 mod requests;
 mod run;
 mod shell;
+mod sql;

@@ -189,9 +189,9 @@ impl Line {
             }
             IoRedirect::OutputAndError(word, _) => self.file(&[Verb::Write], word),
             IoRedirect::HereString(_, word) => self.expand(word).map(drop),
-            IoRedirect::HereDocument(_, here) => {
-                (!here.requires_expansion || !here.doc.value.contains(['$', '`'])).then_some(())
-            }
+            IoRedirect::HereDocument(_, here) => (!here.requires_expansion
+                || !here.doc.value.contains(['$', '`', '\\']))
+            .then_some(()),
         }
     }
 
@@ -240,6 +240,9 @@ fn is_safe_to_parse(text: &str) -> bool {
     text.len() <= LONGEST_LINE
         && !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
         && text.matches(['(', '{', '[', '!']).count() + blocks.count() <= MOST_OPENERS
+        // `{NAME}>file` assigns to NAME.
+        && !text.contains("}>")
+        && !text.contains("}<")
         && !before.any(|part| is_long(&mut part.chars().rev()))
         && !after.any(|part| is_long(&mut part.trim_start_matches(['+', '-', '#', '!']).chars()))
 }

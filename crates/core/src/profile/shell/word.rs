@@ -43,6 +43,7 @@ impl Expansion {
                 _ => self.push(&text),
             },
             WordPiece::SingleQuotedText(text) => self.push(&text),
+            WordPiece::EscapeSequence(text) if text == "\\\n" => {}
             WordPiece::EscapeSequence(text) => self.push(text.strip_prefix('\\')?),
             WordPiece::DoubleQuotedSequence(parts) => {
                 for part in parts {
@@ -57,7 +58,8 @@ impl Expansion {
                 parameter: Parameter::Named(_) | Parameter::Positional(_) | Parameter::Special(_),
                 indirect: false,
             }) => self.compute(is_quoted),
-            WordPiece::CommandSubstitution(line) => {
+            // Shells differ on whether a comment can hold the closing bracket.
+            WordPiece::CommandSubstitution(line) if !line.contains('#') => {
                 self.lines.push(line);
                 self.compute(is_quoted);
             }
