@@ -134,6 +134,7 @@ impl Config {
             }
         };
         let bundled = self.expand_bundles(&mut asked, bundles)?;
+        crate::agent_host::allow_saving(&mut asked, &self.policy);
         let (plan, cuts) = self.policy.cut(&asked);
         Ok(Proposal {
             parent: None,

@@ -68,6 +68,12 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Drops its effects on files. Only for a command that a sandbox will run, and so bound.
+    pub fn leaving_files_to_the_kernel(mut self) -> Self {
+        self.effects.retain(|it| it.resource.kind() != "file");
+        self
+    }
+
     pub fn operation(&self) -> Operation<'a> {
         self.operation
     }

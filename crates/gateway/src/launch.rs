@@ -60,10 +60,11 @@ impl Gateway {
                 .ports
                 .push(GATEWAY_PORT);
         }
-        program.environment.push((
-            "BAILIWICK_MCP_URL".into(),
-            format!("http://127.0.0.1:{port}/mcp").into(),
-        ));
+        let mcp_url = format!("http://127.0.0.1:{port}/mcp");
+        crate::hosts::equip(&mut program, &self.authority.config, &mcp_url)?;
+        program
+            .environment
+            .push(("BAILIWICK_MCP_URL".into(), mcp_url.into()));
         program
             .environment
             .push(("BAILIWICK_TOKEN".into(), token.into()));

@@ -9,14 +9,17 @@ use bailiwick_planner::{Mistake, resolve_grant};
 use serde::Deserialize;
 
 use super::Tool;
+use super::settings::Settings;
 use crate::Source;
 use crate::toolchain::Search;
 
-pub(super) const BUILT_IN: [(&str, &str); 4] = [
+pub(super) const BUILT_IN: [(&str, &str); 6] = [
     ("python", include_str!("../../bundles/python.yaml")),
     ("node", include_str!("../../bundles/node.yaml")),
     ("cargo", include_str!("../../bundles/cargo.yaml")),
     ("git", include_str!("../../bundles/git.yaml")),
+    ("claude-code", include_str!("../../bundles/claude-code.yaml")),
+    ("codex", include_str!("../../bundles/codex.yaml")),
 ];
 
 #[derive(Deserialize)]
@@ -25,7 +28,7 @@ pub(super) struct BuiltIn {
     /// Looked up on `PATH`. Their installations can be read.
     programs: Vec<String>,
     /// Whose user-level settings name the registries, and carry over.
-    pub(super) settings: Tool,
+    settings: Option<Tool>,
     /// What the tools need in the project.
     grants: Vec<Grant<Template>>,
     /// `{cache}` stands for the bundle's cache.
@@ -62,9 +65,13 @@ impl BuiltIn {
             grant.resources.retain(|resource| !is_link(resource));
             grants.push(grant);
         }
-        grants.extend(self.settings.settings().downloads());
+        grants.extend(self.settings().downloads());
         grants.retain(|grant| !grant.resources.is_empty());
         Ok(grants)
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        self.settings.map(Tool::settings).unwrap_or_default()
     }
 
     pub(super) fn installed<'a>(

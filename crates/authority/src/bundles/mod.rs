@@ -79,7 +79,7 @@ pub(crate) fn holds(grant: &Grant, like: &Grant, resource: &bailiwick_core::Reso
 /// The URL patterns of the registries that the user's own settings name, for a built-in bundle.
 pub fn known_registries(bundle: &str) -> Vec<String> {
     let bundle = BuiltIn::named(bundle).ok().flatten();
-    let downloads = bundle.and_then(|bundle| bundle.settings.settings().downloads());
+    let downloads = bundle.and_then(|bundle| bundle.settings().downloads());
     let patterns = downloads.into_iter().flat_map(|grant| grant.resources);
     patterns.map(|pattern| pattern.to_string()).collect()
 }

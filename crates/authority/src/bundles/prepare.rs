@@ -42,7 +42,7 @@ pub(crate) fn prepare(
                 .push((cache.clone().into(), kept.canonicalize()?));
         }
 
-        let settings = bundle.settings.settings();
+        let settings = bundle.settings();
         match settings.file {
             Some((Place::Home(file), text)) => {
                 view.files.push((Path::new(PRIVATE_HOME).join(file), text));

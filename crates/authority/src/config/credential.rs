@@ -24,6 +24,35 @@ pub(super) struct WrittenCredential {
     command: Option<Vec<String>>,
     header: Option<String>,
     variable: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    oauth: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scopes: Option<Vec<String>>,
+}
+
+/// A server whose tokens come from `bailiwick login`.
+#[derive(Clone, Debug)]
+pub struct OAuth {
+    pub server: url::Url,
+    /// Without one, a client is registered at each login.
+    pub client_id: Option<String>,
+    /// Without them, those that the server asks for.
+    pub scopes: Option<Vec<String>>,
+}
+
+impl WrittenCredential {
+    /// `None` unless it is a login to the server at `url`, and nothing else.
+    pub(super) fn login(&self, url: Option<&str>) -> Option<OAuth> {
+        let others = [&self.env, &self.file, &self.header, &self.variable];
+        let is_alone = self.command.is_none() && others.iter().all(|other| other.is_none());
+        (self.oauth && is_alone).then_some(OAuth {
+            server: url?.parse().ok()?,
+            client_id: self.client_id.clone(),
+            scopes: self.scopes.clone(),
+        })
+    }
 }
 
 /// How a backend takes its secret.
@@ -66,6 +95,11 @@ impl Loader<'_> {
         written: WrittenCredential,
         carrier: Carrier,
     ) -> Result<Credential, &'static str> {
+        if written.oauth || written.client_id.is_some() || written.scopes.is_some() {
+            return Err(
+                "`oauth: true` is for a server with a `url`, and takes only `client_id` and `scopes`",
+            );
+        }
         let carried_in = match (carrier, written.header, written.variable) {
             (Carrier::Header, Some(name), None) if !is_header_name(&name) => {
                 return Err("the credential's `header` is not a header's name");
@@ -94,6 +128,15 @@ impl Loader<'_> {
             _ => return Err("a credential comes from one of `env`, `file` and `command: […]`"),
         };
         Ok(Credential { source, carried_in })
+    }
+}
+
+impl From<crate::ModelKey> for Credential {
+    fn from(key: crate::ModelKey) -> Credential {
+        Credential {
+            source: SecretSource::Environment(key.variable.to_owned()),
+            carried_in: key.header.map(str::to_owned),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::credential::{Carrier, WrittenCredential};
 use super::{Credential, Loader};
-use crate::SourceError;
+use crate::{AgentHost, SourceError};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +37,19 @@ pub struct HostConfig {
 }
 
 impl Loader<'_> {
+    /// The model host that the operator's environment gives an agent host.
+    pub(super) fn usual_model(&mut self, agent: AgentHost) -> Result<HostConfig, SourceError> {
+        let key = agent.key();
+        let written = WrittenHost {
+            url: agent.usual_url(),
+            role: Some(Role::Model),
+            credential: None,
+        };
+        let mut host = self.host(agent.name(), written)?;
+        host.credential = key.is_set().then(|| key.into());
+        Ok(host)
+    }
+
     pub(super) fn host(
         &mut self,
         name: &str,

@@ -19,7 +19,7 @@ use bailiwick_core::{Grant, Template};
 use bailiwick_planner::Mistake;
 use serde::Deserialize;
 
-pub use credential::{Credential, MissingCredential, Secret};
+pub use credential::{OAuth, Credential, MissingCredential, Secret};
 pub use host::HostConfig;
 pub(crate) use host::model_grants;
 pub use notify::{Notify, Webhook, WebhookTarget};
@@ -29,7 +29,7 @@ pub use server::{BUNDLED_PROFILES, ServerConfig, Transport, find_program, is_ser
 pub use telemetry::Collector;
 
 use crate::bundles::Bundles;
-use crate::{Disk, Error, Source, SourceError};
+use crate::{AgentHost, Disk, Error, Source, SourceError};
 
 /// The name that a configuration is found under.
 pub const CONFIG_FILE: &str = "bailiwick.yaml";
@@ -89,6 +89,11 @@ struct Loader<'a> {
 impl Config {
     /// Loads the file at `path`. `state` is the directory that no grant may touch.
     pub fn load(path: &Path, state: &Path) -> Result<Config, Error> {
+        Config::load_for(path, state, None)
+    }
+
+    /// Like [`Config::load`]. If the file names no model host, `agent` gets its usual one.
+    pub fn load_for(path: &Path, state: &Path, agent: Option<AgentHost>) -> Result<Config, Error> {
         if !path.exists() {
             return Err(Error::NoConfig(path.to_owned()));
         }
@@ -122,6 +127,10 @@ impl Config {
         for (name, host) in written.hosts {
             let host = loader.host(&name, host)?;
             hosts.insert(name, host);
+        }
+        if let Some(agent) = agent.filter(|_| !hosts.values().any(|host| host.is_model)) {
+            let host = loader.usual_model(agent)?;
+            hosts.entry(agent.name().to_owned()).or_insert(host);
         }
         for (name, grants) in &written.bundles {
             let grants = loader.grants(grants)?;

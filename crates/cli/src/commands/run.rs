@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use bailiwick_authority::{Authority, Footprint, Launch, Started};
+use bailiwick_authority::{AgentHost, Authority, Footprint, Launch, Started};
 use bailiwick_console::{Announcer, Console};
 use bailiwick_gateway::{Gateway, Secrets, inherited_environment};
 use bailiwick_sandbox::{Attached, Program, Signal};
@@ -25,8 +25,22 @@ const GRACE: Duration = Duration::from_millis(25);
 /// `EX_TEMPFAIL`, by which an agent says that it will go on later.
 const TRY_AGAIN: i32 = 75;
 
-pub(super) fn run(common: &Common, args: &RunArgs, secrets: Secrets) -> Result<ExitCode> {
-    let authority = Arc::new(super::authority(common)?);
+pub(super) fn run(common: &Common, mut args: RunArgs, secrets: Secrets) -> Result<ExitCode> {
+    let host = AgentHost::of(&args.command);
+    if let Some(host) = host {
+        args.start.task.also_use(host.name());
+    }
+    let args = &args;
+    // An unconfined host has no proxy, and reaches its model by itself.
+    let proxied = host.filter(|_| !args.no_sandbox);
+    let authority = Arc::new(super::authority_for(common, proxied)?);
+    if let Some(host) = proxied
+        && let Some(model) = authority.config.hosts.get(host.name())
+        && model.credential.is_none()
+    {
+        let variable = host.key().variable;
+        log::warn!("{variable} is not set, so the model gets no key; a saved login is not used");
+    }
     let mut held = authority
         .config
         .credentials()
@@ -150,7 +164,7 @@ async fn supervise(
         view: None,
     };
     let mut agent = gateway.launch_agent(&run, &started.token, program).await.map_err(|cause| {
-        match args.no_sandbox || cause.kind() == io::ErrorKind::NotFound {
+        match args.no_sandbox || matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidInput) {
             true => anyhow!(cause),
             false => anyhow!("{cause}\nNothing was started. `bailiwick doctor` checks this machine; --no-sandbox gives an advisory run."),
         }

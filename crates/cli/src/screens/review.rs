@@ -58,6 +58,10 @@ pub(crate) fn page(review: &Review) -> Page {
         "Sends all that it reads to its model at",
         review.models.iter().map(|host| vec![(PLAIN, host.clone())]),
     );
+    page.section(
+        "The proxy adds the model's key, which the agent never sees, from",
+        (review.model_keys.iter()).map(|key| vec![(PLAIN, key.clone())]),
+    );
     if review.advisory {
         page.line(PLAIN, "");
         page.field(

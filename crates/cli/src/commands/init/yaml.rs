@@ -26,7 +26,7 @@ policy:
     - read: file:./**
     - write: file:./**
     - delete: file:./**
-    - use: [python, node, cargo, git]";
+    - use: [python, node, cargo, git, claude-code, codex]";
 
 const NEVER_AND_AUTO: &str = "
   # Cut out of every grant.

@@ -1,0 +1,5 @@
+programs: [codex]
+grants:
+  # The sandbox bounds what its shell can do.
+  - exec: program:*
+environment: {}
