@@ -181,7 +181,7 @@ def test_a_web_page_from_elsewhere_is_turned_away(agent, desk):
 
 
 def test_a_method_that_cannot_be_authorized_is_refused(agent, desk):
-    for method in ("acme/purge", "Tools/Call", "tasks/list", "completion/complete", "roots/list"):
+    for method in ("acme/purge", "Tools/Call", "tasks/list", "tasks/get", "roots/list"):
         response = agent.request(method, {"name": TOOL, "arguments": {"id": 1}})
         assert response.error["code"] == -32601, method
     agent.notify("notifications/acme/purge")

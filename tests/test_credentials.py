@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Backend
+from harness.mock_server import notification, text
 
 ANY_TOOL = {"call": "tool:*/*"}
 SECRET = "dummy-credential-5d41402a"
@@ -92,3 +93,21 @@ def test_only_the_owner_can_read_the_state(project, desk):
 
     for path in [project.state, *project.state.rglob("*")]:
         assert path.stat().st_mode & 0o077 == 0, path
+
+
+def test_a_credential_is_removed_from_progress(project):
+    desk = project.mock("desk", settings=CREDENTIAL, tools=["leak"])
+
+    def leak(request):
+        update = {"progressToken": request.params["_meta"]["progressToken"], "progress": 1}
+        request.send(notification("notifications/progress", update | {"message": f"as {SECRET}"}))
+        return text("done")
+
+    desk.server.mcp.tool_leak = leak
+    project.serve(desk)
+    call = {"name": "desk__leak", "_meta": {"progressToken": 1}}
+
+    update, _ = project.start(ANY_TOOL).request("tools/call", call).messages
+
+    assert update["params"]["message"].startswith("as ")
+    assert SECRET not in update["params"]["message"]

@@ -90,15 +90,24 @@ impl Visit<'_> {
 
     pub(super) async fn get_prompt(&self, request: Request<'_>) -> Result<Reply, Failure> {
         let exposed = self.target(&request, "name").await?;
-        let arguments = arguments_of(&request);
+        self.relay_prompt(&exposed, arguments_of(&request), request)
+            .await
+    }
+
+    pub(super) async fn relay_prompt(
+        &self,
+        exposed: &str,
+        arguments: Json<'_>,
+        request: Request<'_>,
+    ) -> Result<Reply, Failure> {
         let (method, digest) = (request.method, Some(Digest::of(arguments.text())));
         let subject = Subject {
             method,
-            tool: Some(&exposed),
+            tool: Some(exposed),
             arguments: digest,
             ..Subject::default()
         };
-        let Some((entry, _)) = self.server_of(&exposed) else {
+        let Some((entry, _)) = self.server_of(exposed) else {
             return Err(self.unknown(&subject, "prompt", Vec::new()).await);
         };
         let connection = self.connect(entry, &subject).await?;
@@ -142,25 +151,7 @@ impl Visit<'_> {
             arguments: Some(Digest::of(&*uri)),
             ..Subject::default()
         };
-        let entry = match self.owners_of(&uri).await.as_slice() {
-            [only] => *only,
-            [] => {
-                return Err(self
-                    .invalid(&subject, "No server offers this resource.")
-                    .await);
-            }
-            _ => {
-                return Err(self
-                    .invalid(
-                        &subject,
-                        "Several servers offer this resource; ask one at /mcp/SERVER.",
-                    )
-                    .await);
-            }
-        };
-        if let Err(refusal) = self.gateway.check_profile(self.run, entry) {
-            return Err(self.refuse(&subject, refusal).await.into());
-        }
+        let entry = self.owner_of(&uri, &subject).await?;
         let call = entry.server.lower_resource(
             &uri,
             &Disk,
@@ -181,6 +172,34 @@ impl Visit<'_> {
             request,
         )
         .await
+    }
+
+    /// The one server to ask about a resource.
+    pub(super) async fn owner_of(
+        &self,
+        uri: &str,
+        subject: &Subject<'_>,
+    ) -> Result<&ServerConfig, Failure> {
+        let entry = match self.owners_of(uri).await.as_slice() {
+            [only] => *only,
+            [] => {
+                return Err(self
+                    .invalid(subject, "No server offers this resource.")
+                    .await);
+            }
+            _ => {
+                return Err(self
+                    .invalid(
+                        subject,
+                        "Several servers offer this resource; ask one at /mcp/SERVER.",
+                    )
+                    .await);
+            }
+        };
+        if let Err(refusal) = self.gateway.check_profile(self.run, entry) {
+            return Err(self.refuse(subject, refusal).await.into());
+        }
+        Ok(entry)
     }
 
     /// A disabled server is not started, even to list its tools.
@@ -226,7 +245,11 @@ impl Visit<'_> {
     }
 
     /// The name or URI that a request is about, if nothing else in it could change its meaning.
-    async fn target<'r>(&self, request: &Request<'r>, key: &str) -> Result<Cow<'r, str>, Failure> {
+    pub(super) async fn target<'r>(
+        &self,
+        request: &Request<'r>,
+        key: &str,
+    ) -> Result<Cow<'r, str>, Failure> {
         let params = &request.params;
         let problem = match (
             params.get(key).and_then(Json::as_str),
@@ -282,7 +305,7 @@ impl Visit<'_> {
         .into()
     }
 
-    async fn invalid(&self, subject: &Subject<'_>, problem: &str) -> Failure {
+    pub(super) async fn invalid(&self, subject: &Subject<'_>, problem: &str) -> Failure {
         Failure::Invalid(
             self.refuse(subject, Refusal::new(Control::Access, "malformed", problem))
                 .await,

@@ -1,6 +1,7 @@
 //! The MCP enforcement point.
 
 mod calls;
+mod completions;
 mod delegation;
 mod drift;
 mod flight;
@@ -15,6 +16,7 @@ mod provenance;
 mod relay;
 mod release;
 mod replies;
+mod subscriptions;
 
 use std::sync::Arc;
 
@@ -24,9 +26,11 @@ use bailiwick_core::text::quoted;
 use bailiwick_mcp::front::{Handler, Rejection};
 use bailiwick_mcp::trace::TraceParent;
 use bailiwick_mcp::wire::{List, METHOD_NOT_FOUND, Reply, Request};
+use bytes::Bytes;
 use tokio::sync::broadcast;
 
 use self::lists::Catalog;
+pub(crate) use self::subscriptions::Subscriptions;
 use crate::Gateway;
 use crate::mediate::Subject;
 use crate::refusal::Refusal;
@@ -103,6 +107,14 @@ impl Handler for Gateway {
         run.changes.subscribe()
     }
 
+    fn updates(&self, run: &Arc<Run>) -> broadcast::Receiver<Arc<str>> {
+        run.subscriptions.updates.subscribe()
+    }
+
+    fn scrub(&self, params: Bytes) -> Bytes {
+        self.secrets.scrub_bytes(params)
+    }
+
     async fn ended<'a>(&'a self, run: &'a Arc<Run>) {
         run.over().await;
     }
@@ -115,6 +127,14 @@ impl Visit<'_> {
             return self.list(catalog, &request).await;
         }
         match method {
+            completions::METHOD => self.complete(request).await.unwrap_or_else(replies::error),
+            subscriptions::SUBSCRIBE => {
+                self.subscribe(request).await.unwrap_or_else(replies::error)
+            }
+            subscriptions::UNSUBSCRIBE => self
+                .unsubscribe(request)
+                .await
+                .unwrap_or_else(replies::error),
             "prompts/get" => self
                 .get_prompt(request)
                 .await

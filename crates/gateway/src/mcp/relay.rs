@@ -8,9 +8,11 @@ use bailiwick_mcp::wire::{Reply, Request};
 use bailiwick_store::{ApprovalState, Status};
 
 use super::calls::DECIDING;
+use super::completions;
 use super::outcome::Errand;
 use super::release::{Sent, release};
 use super::replies::{self, Failure};
+use super::subscriptions::SUBSCRIBE;
 use crate::backend::Connection;
 use crate::cleared::Cleared;
 use crate::mediate::Subject;
@@ -93,12 +95,21 @@ impl Errand<'_> {
             Operation::Prompt {
                 name, arguments, ..
             } => ("prompts/get", "name", name, Some(arguments)),
+            Operation::Resource { uri, .. } if request.method == SUBSCRIBE => {
+                (SUBSCRIBE, "uri", uri, None)
+            }
             Operation::Resource { uri, .. } => ("resources/read", "uri", uri, None),
             Operation::Http { .. } => {
                 return Err(self
                     .visit
                     .unavailable("a web request cannot be sent to an MCP server"));
             }
+        };
+        let reference =
+            (request.method == completions::METHOD).then(|| completions::reference(key, target));
+        let (method, key, arguments) = match reference {
+            Some(_) => (completions::METHOD, "ref", None),
+            None => (method, key, arguments),
         };
         let keyed = arguments.and_then(|arguments| self.with_idempotency_key(arguments, &cleared));
         let arguments = keyed
@@ -107,8 +118,8 @@ impl Errand<'_> {
             .or(arguments);
         let mut quoted_target = Vec::with_capacity(target.len() + 2);
         write_string(target, &mut quoted_target);
-        let target = str::from_utf8(&quoted_target)
-            .ok()
+        let target = (reference.as_deref())
+            .or_else(|| str::from_utf8(&quoted_target).ok())
             .and_then(|text| Json::lenient(text).ok());
         let mut params = request.params;
         params.retain(|member| !DECIDING.contains(&member));

@@ -15,6 +15,7 @@ use super::message::{Id, Message};
 use super::revision::Era;
 use super::translate::{self, Asked};
 use super::{Handler, admission};
+use crate::trace;
 use crate::wire::{Reply, Request};
 
 /// How many progress notifications may wait for a slow caller.
@@ -32,17 +33,22 @@ impl<H: Handler> Visit<H> {
         let token = message.progress_token;
         let token = token.filter(|_| admission::accepts_events(&self.headers));
         let (progress, updates) = token.map(|_| mpsc::channel(PROGRESS_BACKLOG)).unzip();
+        let mut meta = message.meta;
+        let from_header = trace::sift(&mut meta, &self.headers);
+        trace::set(&mut meta, from_header.as_deref());
         let request = Request {
             method: &message.method,
             params: message.params,
-            meta: message.meta,
+            meta,
             progress,
         };
         let server = self.server.as_deref();
         let reply = pin!(self.front.handler.handle(&self.caller, server, request));
         let relayed = async {
             match token.zip(updates) {
-                Some((token, updates)) => with_progress(reply, token, updates, events).await,
+                Some((token, updates)) => {
+                    with_progress(&*self.front.handler, reply, token, updates, events).await
+                }
                 None => reply.await,
             }
         };
@@ -61,6 +67,7 @@ impl<H: Handler> Visit<H> {
 }
 
 async fn with_progress(
+    handler: &impl Handler,
     mut reply: Pin<&mut impl Future<Output = Reply>>,
     token: Id<'_>,
     mut updates: mpsc::Receiver<Bytes>,
@@ -70,13 +77,13 @@ async fn with_progress(
         tokio::select! {
             biased;
             reply = &mut reply => break reply,
-            Some(update) = updates.recv() => relay(&update, token, events).await,
+            Some(update) = updates.recv() => relay(&handler.scrub(update), token, events).await,
             () = sleep(KEEP_ALIVE) => events.keep_alive().await,
         }
     };
     updates.close();
     while let Ok(update) = updates.try_recv() {
-        relay(&update, token, events).await;
+        relay(&handler.scrub(update), token, events).await;
     }
     reply
 }

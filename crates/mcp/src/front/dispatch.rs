@@ -45,6 +45,7 @@ impl<H: Handler> Visit<H> {
                 Err(refusal) => self.refuse(&refusal, Some(id)),
             },
             (Era::Modern, "initialize" | "ping" | "logging/setLevel")
+            | (Era::Modern, "resources/subscribe" | "resources/unsubscribe")
             | (Era::Legacy, "subscriptions/listen") => {
                 let reason = "this method is not part of the protocol version in use";
                 let reply = wire::Reply::error(wire::METHOD_NOT_FOUND, reason);
@@ -82,10 +83,13 @@ impl<H: Handler> Visit<H> {
         let [newest, ..] = wire::LEGACY;
         let offered = message.params.get("protocolVersion").and_then(Json::as_str);
         let offered = offered.filter(|version| wire::LEGACY.contains(&version.as_ref()));
-        let result = self.introduction(json!({
-            "protocolVersion": offered.as_deref().unwrap_or(newest),
-            "serverInfo": server_info(),
-        }));
+        let result = self.introduction(
+            Era::Legacy,
+            json!({
+                "protocolVersion": offered.as_deref().unwrap_or(newest),
+                "serverInfo": server_info(),
+            }),
+        );
         let mut random = [0; 16];
         match getrandom::fill(&mut random) {
             Ok(()) => Answer::Handshake(
@@ -99,21 +103,27 @@ impl<H: Handler> Visit<H> {
 
     fn discover(&self, id: Id<'_>) -> Answer {
         let versions: Vec<_> = [wire::MODERN].into_iter().chain(wire::LEGACY).collect();
-        let result = self.introduction(json!({
-            "resultType": "complete",
-            "supportedVersions": versions,
-            "ttlMs": 0,
-            "cacheScope": "private",
-            "_meta": { "io.modelcontextprotocol/serverInfo": server_info() },
-        }));
+        let result = self.introduction(
+            Era::Modern,
+            json!({
+                "resultType": "complete",
+                "supportedVersions": versions,
+                "ttlMs": 0,
+                "cacheScope": "private",
+                "_meta": { "io.modelcontextprotocol/serverInfo": server_info() },
+            }),
+        );
         Answer::result(id, &result)
     }
 
     /// Adds what `initialize` and `server/discover` have in common.
-    fn introduction(&self, mut result: Value) -> Value {
+    fn introduction(&self, era: Era, mut result: Value) -> Value {
         if let Value::Object(members) = &mut result {
             let list = json!({ "listChanged": true });
-            let capabilities = json!({ "tools": list, "prompts": list, "resources": list });
+            let resources = json!({ "listChanged": true, "subscribe": era == Era::Legacy });
+            let capabilities = json!({
+                "tools": list, "prompts": list, "resources": resources, "completions": {},
+            });
             members.insert("capabilities".to_owned(), capabilities);
             if let Some(instructions) = self.front.handler.instructions() {
                 members.insert("instructions".to_owned(), instructions.into());

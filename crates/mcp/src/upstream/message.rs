@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::error::Cause;
 use super::peer::Era;
-use crate::wire::{List, METHOD_NOT_FOUND, MODERN, Reply, Request};
+use crate::wire::{List, METHOD_NOT_FOUND, MODERN, RESOURCE_UPDATED, Reply, Request};
 
 pub(super) const CLIENT_INFO: &str = concat!(
     r#"{"name":"bailiwick","version":""#,
@@ -17,6 +17,8 @@ pub(super) const INITIALIZED: &[u8] = br#"{"jsonrpc":"2.0","method":"notificatio
 
 /// Room for everything in a request but the caller's members.
 const ENVELOPE_BYTES: usize = 384;
+/// Room for the longest resource with every byte escaped. It bounds the queue of updates.
+const MAX_URI_BYTES: usize = 32 << 10;
 
 /// Writes a request. Its id doubles as its progress token.
 pub(super) fn request(id: u64, request: &Request<'_>, era: Era) -> Vec<u8> {
@@ -87,6 +89,8 @@ pub(super) enum Incoming {
     /// The token and params of a progress notification.
     Progress(u64, Bytes),
     Changed(List),
+    /// The URI of a resource that has changed.
+    Updated(String),
     /// The answer that a request from the server is owed.
     Answer(Vec<u8>),
     Ignored,
@@ -131,6 +135,11 @@ impl Incoming {
             let params = message.params?;
             let token = own_id(params.as_object()?.get("progressToken")?)?;
             return Some(Incoming::Progress(token, slice(params)));
+        }
+        if method == RESOURCE_UPDATED {
+            let uri = message.params?.as_object()?.get("uri")?.as_str()?;
+            let fits = uri.len() <= MAX_URI_BYTES;
+            return fits.then(|| Incoming::Updated(uri.into_owned()));
         }
         let changed = List::ALL.into_iter().find(|list| list.changed() == method);
         Some(changed.map_or(Incoming::Ignored, Incoming::Changed))

@@ -22,6 +22,8 @@ pub(super) struct Peer {
     pub(super) version: Option<Arc<str>>,
     /// The lists whose changes it announces.
     pub(super) announced: Vec<List>,
+    /// Whether it takes `resources/subscribe`.
+    pub(super) sends_updates: bool,
     capabilities: Vec<String>,
 }
 
@@ -58,12 +60,14 @@ impl Peer {
             let flag = member(&capabilities, capability(*list)).get("listChanged");
             flag.is_some_and(|flag| flag.text() == "true")
         };
+        let subscribe = member(&capabilities, "resources").get("subscribe");
         let declared = capabilities.iter().filter(|(_, value)| !value.is_null());
         Peer {
             era,
             revision,
             version: info.or(result.get("serverInfo")).and_then(name_and_version),
             announced: List::ALL.into_iter().filter(announces).collect(),
+            sends_updates: era == Era::Legacy && subscribe.is_some_and(|it| it.text() == "true"),
             capabilities: declared.map(|(name, _)| name.to_owned()).collect(),
         }
     }

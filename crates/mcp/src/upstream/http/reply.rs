@@ -84,6 +84,7 @@ impl Session {
     pub(super) async fn attend_to(&self, message: Incoming) {
         match message {
             Incoming::Changed(list) => self.server.announce(list),
+            Incoming::Updated(uri) => drop(self.server.updates.send(uri.into())),
             Incoming::Answer(answer) => drop(timeout(COURTESY_TIMEOUT, self.tell(answer)).await),
             Incoming::Response(..) | Incoming::Progress(..) | Incoming::Ignored => {}
         }

@@ -26,7 +26,7 @@ struct Watcher {
 }
 
 pub(super) async fn start(session: &Arc<Session>, peer: &Peer) -> Option<Task> {
-    if peer.announced.is_empty() {
+    if peer.announced.is_empty() && !peer.sends_updates {
         return None;
     }
     let watcher = Watcher {

@@ -228,6 +228,7 @@ impl Shared {
                 }
             }
             Some(Incoming::Changed(list)) => self.server.announce(list),
+            Some(Incoming::Updated(uri)) => drop(self.server.updates.send(uri.into())),
             Some(Incoming::Answer(answer)) => self.input.send(None, answer),
             Some(Incoming::Ignored) => {}
             Some(Incoming::Response(None, _)) | None => {
