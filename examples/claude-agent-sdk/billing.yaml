@@ -1,0 +1,6 @@
+verbs: { refund: outward }
+tools:
+  refund:
+    effects:
+      - refund: order:{order}
+    result: trusted

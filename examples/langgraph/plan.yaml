@@ -1,0 +1,4 @@
+intent: Refund order 7
+grants:
+  - refund: order:7
+    confirm: true

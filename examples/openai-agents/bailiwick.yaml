@@ -1,0 +1,7 @@
+servers:
+  billing:
+    local: true
+    profile: ./billing.yaml
+policy:
+  ceiling:
+    - refund: order:*
