@@ -16,6 +16,8 @@ const FILESYSTEM_VERSION: &str = "2026.8.31";
 const GIT_PROGRAM: &str = "mcp-server-git";
 const MEMORY_PROGRAM: &str = "mcp-server-memory";
 const MEMORY_PACKAGE: &str = "@modelcontextprotocol/server-memory";
+const GITHUB_PACKAGE: &str = "@modelcontextprotocol/server-github";
+const PLAYWRIGHT_PACKAGE: &str = "@playwright/mcp";
 
 /// These run a package on this machine. In a container, a profile would judge the wrong paths.
 const LAUNCHERS: [&str; 11] = [
@@ -98,7 +100,12 @@ pub(super) fn file_name(path: &str) -> &str {
 }
 
 fn profile_of(word: &str) -> Option<&'static str> {
-    for (package, profile) in [(FILESYSTEM_PACKAGE, FILESYSTEM), (MEMORY_PACKAGE, MEMORY)] {
+    for (package, profile) in [
+        (FILESYSTEM_PACKAGE, FILESYSTEM),
+        (MEMORY_PACKAGE, MEMORY),
+        (GITHUB_PACKAGE, "github"),
+        (PLAYWRIGHT_PACKAGE, "playwright"),
+    ] {
         let after_package = word.split_once(package).map(|(_, rest)| rest);
         if after_package.is_some_and(|rest| rest.is_empty() || rest.starts_with(['@', '/'])) {
             return Some(profile);
@@ -108,6 +115,10 @@ fn profile_of(word: &str) -> Option<&'static str> {
         FILESYSTEM_PROGRAM => Some(FILESYSTEM),
         GIT_PROGRAM | "mcp_server_git" => Some(GIT),
         MEMORY_PROGRAM => Some(MEMORY),
+        "mcp-server-fetch" | "mcp_server_fetch" => Some("fetch"),
+        "mcp-server-time" | "mcp_server_time" => Some("time"),
+        "mcp-server-github" => Some("github"),
+        "playwright-mcp" => Some("playwright"),
         _ => None,
     }
 }
