@@ -32,7 +32,19 @@ pub struct Secrets {
 impl Secrets {
     /// `holder` is the server that is handed the secret, and so may send it to its needs.
     pub(crate) fn add(&self, secret: &Secret, holder: Option<&str>) {
-        let plain = secret.expose();
+        self.add_held(secret.expose(), holder);
+    }
+
+    /// It is offered before every request, so a known one costs only a look.
+    pub(crate) fn add_token(&self, token: &str) {
+        let is_it = |known: &Finder<'_>| known.needle() == token.as_bytes();
+        let is_known = self.forms.read().iter().any(is_it);
+        if !is_known {
+            self.add_held(token, None);
+        }
+    }
+
+    fn add_held(&self, plain: &str, holder: Option<&str>) {
         self.add_text(plain);
         if plain.len() >= SHORTEST {
             let mut detector = self.detector.write();

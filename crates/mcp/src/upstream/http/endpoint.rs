@@ -1,11 +1,13 @@
 //! Where a server is, and how to get a request to it.
 
+use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderValue};
-use http::{Method, Uri};
+use http::{Method, StatusCode, Uri};
 use http_body_util::Full;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
@@ -27,7 +29,16 @@ const SESSION_HEADERS: usize = 4;
 ///
 /// Redirects are never followed, so the credentials go nowhere else.
 #[derive(Clone)]
-pub struct HttpEndpoint(Arc<Shared>);
+pub struct HttpEndpoint(Arc<Shared>, Option<Arc<Bearer>>);
+
+/// An `Authorization` header that changes over time.
+pub struct Bearer {
+    pub header: Box<dyn Fn() -> PendingHeader + Send + Sync>,
+    /// What to do when there is none, or the server refuses it.
+    pub remedy: String,
+}
+
+type PendingHeader = Pin<Box<dyn Future<Output = io::Result<HeaderValue>> + Send>>;
 
 struct Shared {
     host: String,
@@ -71,15 +82,22 @@ impl HttpEndpoint {
         headers.entry(header::HOST).or_insert(authority);
         complete(&mut headers);
         let target = url[Position::BeforePath..Position::AfterQuery].parse();
-        Ok(HttpEndpoint(Arc::new(Shared {
-            host,
-            port: url.port_or_known_default().ok_or(Address)?,
-            tls_name,
-            target: target.map_err(|_| Address)?,
-            headers,
-            pool: Arc::default(),
-            era: EraHint::default(),
-        })))
+        Ok(HttpEndpoint(
+            Arc::new(Shared {
+                host,
+                port: url.port_or_known_default().ok_or(Address)?,
+                tls_name,
+                target: target.map_err(|_| Address)?,
+                headers,
+                pool: Arc::default(),
+                era: EraHint::default(),
+            }),
+            None,
+        ))
+    }
+
+    pub fn with_bearer(self, bearer: Bearer) -> Self {
+        HttpEndpoint(self.0, Some(Arc::new(bearer)))
     }
 
     pub(super) fn era(&self) -> &EraHint {
@@ -102,8 +120,24 @@ impl HttpEndpoint {
         Box::new(request)
     }
 
-    /// Moves on to another connection only while no byte of the request has been written.
     pub(super) async fn send(&self, mut request: Outgoing) -> Result<Response, Fault> {
+        let lacks = |why: &str, bearer: &Bearer| Cause::Login(format!("{why}; {}", bearer.remedy));
+        if let Some(bearer) = &self.1 {
+            let value = (bearer.header)().await;
+            let value = value.map_err(|why| lacks(&why.to_string(), bearer).unsent())?;
+            request.headers_mut().insert(header::AUTHORIZATION, value);
+        }
+        let response = self.deliver(request).await?;
+        match &self.1 {
+            Some(bearer) if response.status == StatusCode::UNAUTHORIZED => {
+                Err(lacks("it refused the token", bearer).into())
+            }
+            _ => Ok(response),
+        }
+    }
+
+    /// Moves on to another connection only while no byte of the request has been written.
+    async fn deliver(&self, mut request: Outgoing) -> Result<Response, Fault> {
         loop {
             let (mut connection, fresh) = match self.0.pool.take() {
                 Some(idle) => (idle, false),
