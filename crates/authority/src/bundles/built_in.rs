@@ -18,7 +18,10 @@ pub(super) const BUILT_IN: [(&str, &str); 6] = [
     ("node", include_str!("../../bundles/node.yaml")),
     ("cargo", include_str!("../../bundles/cargo.yaml")),
     ("git", include_str!("../../bundles/git.yaml")),
-    ("claude-code", include_str!("../../bundles/claude-code.yaml")),
+    (
+        "claude-code",
+        include_str!("../../bundles/claude-code.yaml"),
+    ),
     ("codex", include_str!("../../bundles/codex.yaml")),
 ];
 
