@@ -3,6 +3,25 @@
 //! A [`Server`] lowers a request to a [`Call`] and its [`Effect`]s. A [`Scope`], made from a
 //! verified [`Manifest`] and the [`Policy`], decides it. Nothing here does I/O or reads a clock:
 //! the time, the counters and the disk arrive as [`Facts`].
+//!
+//! # What the caller must do
+//!
+//! A decision changes nothing, so limits and labels hold only if its [`Terms`] are kept:
+//!
+//! - Before sending, add the permit's [`Charge`]s to the run's [`Usage`] and apply its [`Flow`],
+//!   in one step with the check that neither has changed since the [`Facts`] were read.
+//! - Send the [`Operation`] that the [`Permit`] holds, and not another copy of the request.
+//! - After a read returns, give the run the [`Label`] of any run that wrote what it read.
+//! - Take the [`Hidden`] names out of a listing.
+//! - For [`Decision::Ask`], get a person's approval of that very call, and use it once.
+//!
+//! The gateway does this for its callers, and has an HTTP API for tools that it does not run.
+//!
+//! # Example
+//!
+//! From a profile and a signed manifest to two verdicts. It also needs `serde_json`.
+//!
+#![cfg_attr(doc, doc = concat!("```\n", include_str!("../examples/decide.rs"), "```"))]
 
 #![forbid(unsafe_code)]
 

@@ -35,7 +35,7 @@ impl<'a> Unconfirmed<'a> {
     }
 }
 
-/// Leave to send one call. Only [`Scope::decide`] makes one, and it cannot be copied.
+/// Leave to send one call. Only [`Scope::decide`](crate::Scope::decide) makes one, and it cannot be copied.
 #[must_use]
 #[derive(Debug)]
 pub struct Permit<'a> {
