@@ -18,7 +18,7 @@ def server(project, request):
     return fixture
 
 
-def for_prompt(agent, name, **params):
+def for_prompt(agent, name, /, **params):
     reference = {"type": "ref/prompt", "name": f"fixture__{name}"}
     return agent.request(METHOD, {"ref": reference, "argument": ARGUMENT} | params)
 
