@@ -63,6 +63,7 @@ def test_local_and_mcp_servers_keep_to_their_own_endpoints(served):
     assert agent.call("own__get_ticket", id=1).denied
     assert authorize(agent, "get_ticket", server="desk", id=1)["verdict"] == "deny"
     served.succeeds("pin", "--yes")
+    assert list(json.loads(served.attempt("doctor", "--json").stdout)["uncovered"]) == ["desk"]
 
 
 def test_no_report_refunds_a_charge(served):

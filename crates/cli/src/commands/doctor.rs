@@ -99,7 +99,8 @@ fn servers(config: &Config) -> impl Iterator<Item = Finding> {
 fn coverage(common: &Common) -> Result<BTreeMap<String, Option<Gaps>>> {
     let authority = super::authority(common)?;
     let (config, pins) = (&authority.config, authority.lock()?.newest());
-    let servers = config.servers.iter().map(|(name, entry)| {
+    let listed = config.servers.iter().filter(|(_, it)| !it.is_local());
+    let servers = listed.map(|(name, entry)| {
         let tools = pins.servers.get(name).and_then(|pin| pin.tools.as_ref());
         let gaps = tools.map(|tools| gaps(&entry.server, tools));
         (name.clone(), gaps)
