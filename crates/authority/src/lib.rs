@@ -59,7 +59,7 @@ pub use measures::{Cause, Debt, Example, Flag, Measures, Point, WorkflowMeasures
 pub use proposal::{Proposal, Task};
 pub use provenance::{Provenance, Reason};
 pub use reach::Footprint;
-pub use report::{DenialGroup, GrantUse, Report};
+pub use report::{DenialGroup, GrantUse, Report, subject};
 pub use review::{CutLine, Line, NewConfiguration, Review};
 pub use revision::Part;
 pub use source::{Source, SourceError};

@@ -119,7 +119,7 @@ fn state_of(run: &Run) -> String {
 }
 
 /// What was called, under the name that the agent knows.
-pub(crate) fn subject(decision: &Decision<'_>) -> String {
+pub fn subject(decision: &Decision<'_>) -> String {
     match (&decision.server, &decision.tool) {
         (Some(server), Some(tool)) => format!("{server}__{tool}"),
         (None, Some(tool)) => tool.to_string(),

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bailiwick_authority::{Authority, Home};
@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 
 use crate::exchange::{Problem, Reply};
 use crate::sessions::{Sessions, random_hex};
-use crate::{Address, admission, api, pages};
+use crate::{Address, admission, api, metrics, pages};
 
 const MAX_BODY_BYTES: usize = 32 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
@@ -38,6 +38,7 @@ const ON_EVERY_REPLY: [(&str, &str); 7] = [
 pub struct Console {
     pub address: Address,
     pub(crate) sessions: Sessions,
+    pub(crate) metrics: OnceLock<metrics::Source>,
     pub(crate) authority: Arc<Authority>,
 }
 
@@ -55,13 +56,14 @@ impl Console {
         Ok(Arc::new(Console {
             address,
             sessions: Sessions::default(),
+            metrics: OnceLock::new(),
             authority,
         }))
     }
 
     pub async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Reply {
         let (head, body) = request.into_parts();
-        let is_api = head.uri.path().starts_with(api::ROOT);
+        let is_api = head.uri.path().starts_with(api::ROOT) || head.uri.path() == metrics::PATH;
         let mut reply = match self.answer(head, body, is_api).await {
             Ok(reply) => reply,
             Err(problem) if is_api => api::refusal(&problem),
@@ -98,6 +100,7 @@ impl Console {
         let body = read(body).await?;
         // Listing requests hashes files, which must not hold up the gateway's calls.
         let answering = tokio::task::spawn_blocking(move || match is_api {
+            true if head.uri.path() == metrics::PATH => metrics::answer(&self, &head),
             true => api::answer(&self, &head, &body),
             false => pages::answer(&self, &head, &body),
         });

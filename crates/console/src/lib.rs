@@ -8,6 +8,7 @@ mod api;
 mod console;
 mod exchange;
 mod listing;
+mod metrics;
 mod pages;
 mod sessions;
 

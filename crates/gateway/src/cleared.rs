@@ -9,6 +9,7 @@ use bailiwick_store::{Charge, Status};
 use crate::Gateway;
 use crate::receipt::Receipt;
 use crate::run::Run;
+use crate::telemetry::Watch;
 
 /// A permit whose record is committed. Nothing else can be sent.
 pub(crate) struct Cleared<'a> {
@@ -16,6 +17,7 @@ pub(crate) struct Cleared<'a> {
     gateway: &'a Gateway,
     run: &'a Run,
     decision: u64,
+    pub(crate) watch: Watch,
     is_settled: bool,
 }
 
@@ -26,12 +28,14 @@ impl<'a> Cleared<'a> {
         gateway: &'a Gateway,
         run: &'a Run,
         decision: u64,
+        watch: Watch,
     ) -> Self {
         Cleared {
             permit,
             gateway,
             run,
             decision,
+            watch,
             is_settled: false,
         }
     }
@@ -59,6 +63,7 @@ impl<'a> Cleared<'a> {
             decision: self.decision,
             charges: charges(self.run, &self.permit),
             approval: self.permit.terms().approval.clone(),
+            watch: self.watch.clone(),
             is_cancelled: false,
         }
     }

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bailiwick_authority::{Disk, now};
 use bailiwick_core::{Call, Decision, Denial, Digest, Facts, Permit, Resource};
+use bailiwick_mcp::trace::TraceParent;
 use bailiwick_store::{
     self as record, ApprovalState, Commit, CommitError, Event, Inherited, Move, Record, StoreError,
     Verdict,
@@ -28,6 +30,9 @@ pub(crate) struct Subject<'s> {
     pub(crate) tool_digest: Option<Digest>,
     pub(crate) server_version: Option<&'s str>,
     pub(crate) arguments: Option<Digest>,
+    /// These two are for telemetry alone.
+    pub(crate) is_web: bool,
+    pub(crate) parent: Option<TraceParent>,
 }
 
 /// Why a call did not get its permit.
@@ -46,6 +51,7 @@ impl Gateway {
         mut call: Call<'a>,
         exact: &impl Exact,
     ) -> Result<Cleared<'a>, Refusal> {
+        let began = Instant::now();
         for attempt in 0..ATTEMPTS {
             let standing = run.standing();
             call = match self
@@ -53,7 +59,10 @@ impl Gateway {
                 .await
             {
                 Ok(permit) => match self.commit(run, &standing, subject, &permit).await {
-                    Ok(decision) => return Ok(Cleared::committed(permit, self, run, decision)),
+                    Ok(decision) => {
+                        let watch = self.telemetry.allowed(run, subject, decision, began);
+                        return Ok(Cleared::committed(permit, self, run, decision, watch));
+                    }
                     Err(CommitError::Stale) => permit.withdraw(),
                     Err(CommitError::Store(error)) => return Err(Refusal::unrecorded(error)),
                 },
@@ -209,6 +218,7 @@ impl Gateway {
         call: Option<&Call<'_>>,
         refusal: &Refusal,
     ) {
+        self.telemetry.refused(run, subject, refusal);
         let effects = call.map(|call| self.effects(call, &[])).unwrap_or_default();
         let needs = (!refusal.needs.is_empty()).then(|| serde_json::to_string(&refusal.needs).ok());
         let decision = record::Decision {

@@ -7,6 +7,8 @@ use bailiwick_authority::{Outcome, now};
 use bailiwick_core::Digest;
 use bailiwick_store::{self as record, ApprovalState, Charge, Event, Move, Record, Status, Store};
 
+use crate::telemetry::Watch;
+
 /// What is left of a cleared call once it has been handed to its backend.
 #[must_use]
 pub(crate) struct Receipt {
@@ -15,6 +17,7 @@ pub(crate) struct Receipt {
     pub(crate) decision: u64,
     pub(crate) charges: Vec<Charge>,
     pub(crate) approval: Option<String>,
+    pub(crate) watch: Watch,
     pub(crate) is_cancelled: bool,
 }
 
@@ -38,9 +41,11 @@ impl Receipt {
                 .map(|id| Cow::Owned(id.trim_matches('"').chars().take(256).collect()))
         };
         let is_late = self.is_cancelled && result.is_some();
+        let recorded = if is_late { Status::Late } else { status };
+        self.watch.outcome(recorded, !self.is_cancelled);
         let event = Event::Outcome(record::Outcome {
             decision: self.decision,
-            status: if is_late { Status::Late } else { status },
+            status: recorded,
             result,
             object: named(&outcome.object),
             version: named(&outcome.version),

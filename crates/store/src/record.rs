@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, StoreError};
 
+/// How the text that stands in for a credential begins.
+pub const REDACTED: &str = "[redacted";
+
 /// One link of a run's chain. Text may be borrowed when writing, and is owned when read back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record<'a> {
@@ -157,6 +160,39 @@ pub enum Status {
     Cancelled,
     /// The result came after the call was recorded as cancelled, and was withheld.
     Late,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Verdict::Allow => "allow",
+            Verdict::Deny => "deny",
+            Verdict::Pending => "pending",
+            Verdict::Replay => "replay",
+        }
+    }
+}
+
+impl Status {
+    pub const ALL: [Status; 6] = [
+        Status::Succeeded,
+        Status::Failed,
+        Status::NotSent,
+        Status::Unknown,
+        Status::Cancelled,
+        Status::Late,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Status::Succeeded => "succeeded",
+            Status::Failed => "failed",
+            Status::NotSent => "not_sent",
+            Status::Unknown => "unknown",
+            Status::Cancelled => "cancelled",
+            Status::Late => "late",
+        }
+    }
 }
 
 impl Record<'_> {

@@ -109,7 +109,7 @@ impl fmt::Display for Webhook {
     }
 }
 
-fn private_url(text: &str) -> Result<Url, &'static str> {
+pub(super) fn private_url(text: &str) -> Result<Url, &'static str> {
     let url = super::http_url(text)?;
     let is_loopback = match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),

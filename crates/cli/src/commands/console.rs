@@ -12,10 +12,13 @@ use serde_json::json;
 use crate::args::Common;
 use crate::output::{sentence, show};
 
-pub(super) fn console(common: &Common, wants_key: bool) -> Result<()> {
+pub(super) fn console(common: &Common, wants_key: bool, wants_metrics_key: bool) -> Result<()> {
     let home = super::home()?;
-    if wants_key {
-        let key = home.operator_key()?;
+    if wants_key || wants_metrics_key {
+        let key = match wants_key {
+            true => home.operator_key()?,
+            false => home.metrics_key()?,
+        };
         return show(common.json, &json!({ "key": key }), |_| sentence(&key));
     }
     let address = Address::find(&home).context(

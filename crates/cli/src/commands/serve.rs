@@ -45,6 +45,8 @@ pub(super) fn serve(common: &Common, args: &ServeArgs, secrets: Secrets) -> Resu
         );
         let (address, public) = (listener.local_addr()?, args.console_url.clone());
         let console = Console::new(Arc::clone(&authority), address, public)?;
+        let measured = Arc::clone(&gateway);
+        console.offer_metrics(move || measured.metrics());
         let _listing = console.address.publish(&authority.home, None)?;
         super::console::offer_link(&console.address, &authority.home)?;
         let mut announcer = Announcer::new(Arc::clone(&authority))?;

@@ -1,11 +1,14 @@
 //! The pages. To add one, give it a template that extends `layout.html`, and a row in [`ROUTES`].
 
 mod arguments;
+mod flow;
+mod graph;
 mod inbox;
 mod measures;
 mod requests;
 mod runs;
 mod text;
+mod timeline;
 
 use askama::Template;
 use bailiwick_authority::now;
@@ -27,6 +30,7 @@ const ROUTES: &[Route] = &[
     ("POST", "/requests/{id}", requests::answer),
     ("GET", "/runs", runs::list),
     ("GET", "/runs/{id}", runs::page),
+    ("GET", "/runs/{id}/timeline", timeline::page),
     ("POST", "/runs/{id}/stop", runs::stop),
     ("GET", "/measures", measures::page),
     ("POST", "/sign-out", sign_out),
@@ -36,7 +40,7 @@ const ROUTES: &[Route] = &[
 const SECTIONS: [(&str, &str); 3] = [("Inbox", "/"), ("Runs", "/runs"), ("Measures", "/measures")];
 
 /// They hold nothing of the operator's, so they need no session.
-const ASSETS: [(&str, &str, &str); 5] = [
+const ASSETS: [(&str, &str, &str); 6] = [
     (
         "/assets/measures.css",
         "text/css; charset=utf-8",
@@ -51,6 +55,11 @@ const ASSETS: [(&str, &str, &str); 5] = [
         "/assets/parts.css",
         "text/css; charset=utf-8",
         include_str!("../../assets/parts.css"),
+    ),
+    (
+        "/assets/run.css",
+        "text/css; charset=utf-8",
+        include_str!("../../assets/run.css"),
     ),
     (
         "/assets/live.js",

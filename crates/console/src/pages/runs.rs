@@ -6,6 +6,9 @@ use bailiwick_core::Origin;
 use bailiwick_store::Run;
 use http::StatusCode;
 
+use super::flow::Flow;
+use super::graph::{self, Graph};
+use super::timeline::Timeline;
 use super::{Frame, redirect, render, requests, text};
 use crate::exchange::{MAX_RUNS, Problem, Reply, Visit, state_of};
 
@@ -25,6 +28,9 @@ struct RunPage<'p> {
     run: Run,
     report: Report,
     asked: Vec<Entry>,
+    flow: Flow,
+    graph: Graph,
+    timeline: Timeline,
 }
 
 pub(super) fn list(visit: &Visit<'_>) -> Result<Reply, Problem> {
@@ -47,7 +53,11 @@ pub(super) fn page(visit: &Visit<'_>) -> Result<Reply, Problem> {
         .rev()
         .take(REQUESTS_SHOWN)
         .map(|approval| home.entry(&approval.id));
+    let flow = Flow::of(home, &run)?;
     let page = RunPage {
+        graph: Graph::of(&run.id, &flow),
+        flow,
+        timeline: Timeline::of(&home.store, &run, None)?,
         asked: asked.collect::<Result<_, _>>()?,
         report: home.report(&run)?,
         frame: Frame::of(visit.console, visit.base, "Runs")?,

@@ -60,7 +60,7 @@ impl Proxy {
         target: &'a Target,
         exact: &impl Exact,
     ) -> Result<Cleared<'a>, Refusal> {
-        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
+        let (gateway, subject) = (&self.gateway, self.subject_of(target));
         match target.lower(self.requester()) {
             Ok(call) => gateway.clear(&self.run, &subject, call, exact).await,
             Err(refusal) => Err(gateway.refuse(&self.run, &subject, None, refusal).await),
@@ -74,7 +74,7 @@ impl Proxy {
         mut request: Request<Payload>,
         session: &Session,
     ) -> Response<Body> {
-        let (gateway, subject) = (&self.gateway, self.subject(target.method.as_str()));
+        let (gateway, subject) = (&self.gateway, self.subject_of(target));
         let cut = self.watch(&mut request, cleared.permit().call());
         let exchanged = self.exchange(&cleared, target, request, session).await;
         if let Some(refusal) = cut.as_ref().and_then(|cut| cut.get()) {
@@ -131,6 +131,7 @@ impl Proxy {
             .opens_websocket
             .then(|| hyper::upgrade::on(&mut request));
         self.readdress(&mut request, destination.site(), client.is_some())?;
+        headers::continue_trace(request.headers_mut(), cleared.watch.context());
         let is_masked = gateway.entrusts_site_of(url);
         if is_masked {
             masking::ask_for_plain_reply(request.headers_mut());

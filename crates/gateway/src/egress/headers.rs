@@ -1,5 +1,6 @@
 //! The headers that concern the proxy itself.
 
+use bailiwick_mcp::trace::{TRACEPARENT, TraceParent};
 use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -51,4 +52,15 @@ pub(super) fn tokens(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Ite
     let values = headers.get_all(name).into_iter();
     let tokens = values.flat_map(|value| value.to_str().unwrap_or("?").split(','));
     tokens.map(str::trim)
+}
+
+/// Puts the gateway's `span` into the client's trace. A site is never sent a context unasked.
+pub(super) fn continue_trace(headers: &mut HeaderMap, span: Option<TraceParent>) {
+    if TraceParent::of_headers(headers).is_none() {
+        if headers.remove(TRACEPARENT).is_some() {
+            headers.remove("tracestate");
+        }
+    } else if let Some(Ok(value)) = span.map(|span| span.to_string().try_into()) {
+        headers.insert(TRACEPARENT, value);
+    }
 }

@@ -128,7 +128,7 @@ impl Proxy {
 
     async fn record(&self, target: &Target, refusal: Refusal) -> Refusal {
         let (subject, call) = (
-            self.subject(target.method.as_str()),
+            self.subject_of(target),
             target.lower(self.requester()).ok(),
         );
         self.gateway

@@ -163,6 +163,13 @@ impl Proxy {
         }
     }
 
+    fn subject_of<'s>(&'s self, target: &'s target::Target) -> Subject<'s> {
+        Subject {
+            parent: target.parent,
+            ..self.subject(target.method.as_str())
+        }
+    }
+
     fn subject<'s>(&'s self, method: &'s str) -> Subject<'s> {
         let (server, tool) = match &self.client {
             Client::Agent => (None, None),
@@ -173,6 +180,7 @@ impl Proxy {
             method,
             server,
             tool,
+            is_web: true,
             ..Subject::default()
         }
     }

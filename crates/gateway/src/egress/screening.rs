@@ -42,7 +42,7 @@ impl Proxy {
         else {
             return Ok(());
         };
-        let subject = self.subject(target.method.as_str());
+        let subject = self.subject_of(target);
         Err(Box::pin(self.gateway.refuse(&self.run, &subject, None, refusal)).await)
     }
 

@@ -1,6 +1,7 @@
 //! The one URL that a request is for. Its tunnel, its target and its `Host` must all agree.
 
 use bailiwick_core::{Call, HttpRequest, Requester, Site};
+use bailiwick_mcp::trace::TraceParent;
 use http::header::HOST;
 use http::{Method, Request};
 use hyper::body::{Body, Incoming};
@@ -15,6 +16,7 @@ pub(super) struct Target {
     pub(super) method: Method,
     pub(super) opens_websocket: bool,
     pub(super) url: String,
+    pub(super) parent: Option<TraceParent>,
     has_body: bool,
     overrides: Vec<String>,
 }
@@ -89,6 +91,7 @@ impl Target {
             site: site.clone(),
             method: request.method().clone(),
             opens_websocket: headers::upgrades_to_websocket(request.headers()),
+            parent: TraceParent::of_headers(request.headers()),
             has_body: !request.body().is_end_stream(),
             overrides: headers::method_overrides(request.headers()),
         })

@@ -17,6 +17,7 @@ impl Gateway {
             gateway: self,
             run: &run,
             endpoint: None,
+            parent: None,
         };
         let errand = Errand {
             visit: &visit,
