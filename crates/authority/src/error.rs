@@ -44,7 +44,9 @@ pub enum Error {
     UnknownName { name: String, advice: String },
     #[error("a name is between 1 and 4096 bytes long")]
     BadName,
-    #[error("{0} is neither one resource nor a tree; end a pattern in `/**`, with no other wildcard")]
+    #[error(
+        "{0} is neither one resource nor a tree; end a pattern in `/**`, with no other wildcard"
+    )]
     NotAPlace(String),
     #[error("No child was made: {0}")]
     NotDelegated(String),
@@ -61,7 +63,9 @@ pub enum Error {
     Model(#[from] bailiwick_planner::model::ModelError),
     #[error("nothing was saved: {0}")]
     NotSaved(String),
-    #[error("nothing was started: the lookup {lookup} gave no unique answer: {why}. A person must decide: give the value with --set {param}=VALUE, which then needs a review")]
+    #[error(
+        "nothing was started: the lookup {lookup} gave no unique answer: {why}. A person must decide: give the value with --set {param}=VALUE, which then needs a review"
+    )]
     Unanswered {
         lookup: String,
         param: String,

@@ -76,7 +76,10 @@ impl Visit<'_> {
     pub(crate) fn measures(&self) -> Result<bailiwick_authority::Measures, Problem> {
         let since = self.query("since").filter(|since| !since.is_empty());
         let period = since.map(|since| since.parse()).transpose();
-        let (period, workflow) = (period.map_err(Problem::bad_request)?, self.query("workflow"));
+        let (period, workflow) = (
+            period.map_err(Problem::bad_request)?,
+            self.query("workflow"),
+        );
         Ok(self.console.home().measures(workflow.as_deref(), period)?)
     }
 

@@ -71,6 +71,22 @@ impl PublicKey {
     }
 }
 
+/// Sixty-four hexadecimal digits, like a digest.
+impl std::fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Digest(self.0).fmt(f)
+    }
+}
+
+impl std::str::FromStr for PublicKey {
+    type Err = hex::FromHexError;
+    fn from_str(digits: &str) -> Result<Self, Self::Err> {
+        digits.parse().map(|Digest(bytes)| PublicKey(bytes))
+    }
+}
+
+crate::serde_as_text!(PublicKey);
+
 impl Envelope {
     /// The payload, if it has this type and `key` signed it.
     pub fn open(&self, payload_type: &str, key: &PublicKey) -> Result<Vec<u8>, SignatureError> {

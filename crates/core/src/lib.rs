@@ -22,7 +22,6 @@
 //! From a profile and a signed manifest to two verdicts. It also needs `serde_json`.
 //!
 #![cfg_attr(doc, doc = concat!("```\n", include_str!("../examples/decide.rs"), "```"))]
-
 #![forbid(unsafe_code)]
 
 mod address;

@@ -27,9 +27,9 @@ mod secrets;
 mod survey;
 mod telemetry;
 
+pub use self::http::Pages;
 pub use environment::inherited_environment;
 pub use gateway::Gateway;
-pub use self::http::Pages;
 pub use hosts::hook::HOOK_PATH;
 pub use launch::Agent;
 pub use oauth::{Login, logout};

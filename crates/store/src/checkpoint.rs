@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bailiwick_core::{Digest, Envelope, PublicKey, SigningKey};
@@ -13,6 +13,7 @@ use crate::backend::Backend;
 use crate::error::{Result, StoreError, to_json};
 use crate::{Head, files};
 
+pub(crate) const FILE: &str = "checkpoints.jsonl";
 const PAYLOAD_TYPE: &str = "application/vnd.bailiwick.checkpoint.v1+json";
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +24,29 @@ pub(crate) struct Checkpoint {
     /// Where in the database the next checkpoint starts looking.
     position: u64,
     pub(crate) heads: BTreeMap<String, Head>,
+    #[serde(flatten)]
+    pub(crate) statement: Statement,
+}
+
+/// What a checkpoint may say besides heads.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Statement {
+    /// The key that signs every later checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) next_key: Option<PublicKey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) pruned: Option<Pruned>,
+    /// The positions after this one may be freed, and then used again.
+    #[serde(skip)]
+    pub(crate) resume_at: Option<u64>,
+}
+
+/// The runs that an operator removed.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pruned {
+    pub(crate) by: String,
+    pub(crate) before: u64,
+    pub(crate) runs: Vec<String>,
 }
 
 impl Checkpoint {
@@ -32,23 +56,28 @@ impl Checkpoint {
     }
 }
 
-/// Adds a checkpoint if any chain has moved, and returns how many have.
+/// Adds a checkpoint if there is anything to say, and returns how many chains have moved.
 pub(crate) fn append(
     backend: &dyn Backend,
     path: &Path,
     key: &SigningKey,
     time: u64,
+    statement: Statement,
 ) -> Result<usize> {
     let in_file = |cause| StoreError::file(path, cause);
-    let file = open_locked(path).map_err(in_file)?;
+    let file = files::lock_file(path, File::try_lock).map_err(in_file)?;
     let end = end_of_lines(&file).map_err(in_file)?;
     let last = last_line(&file, end).map_err(in_file)?;
     // After a forged line everything is signed afresh; verification still reports that line.
     let trusted = last
         .as_ref()
         .and_then(|line| Checkpoint::open(line, &key.public()));
+    let is_said = |last: &Checkpoint| last.statement.next_key == statement.next_key;
+    if statement.next_key.is_some() && trusted.as_ref().is_some_and(is_said) {
+        return Ok(0);
+    }
     let moved = backend.moved_since(trusted.map_or(0, |last| last.position))?;
-    if moved.heads.is_empty() {
+    if moved.heads.is_empty() && statement == Statement::default() {
         return Ok(0);
     }
     // A signed head that a power cut took back would look like a cut tail for ever.
@@ -56,8 +85,9 @@ pub(crate) fn append(
     let checkpoint = Checkpoint {
         time,
         previous: last.map(Digest::of),
-        position: moved.position,
+        position: moved.position.min(statement.resume_at.unwrap_or(u64::MAX)),
         heads: moved.heads.into_iter().collect(),
+        statement,
     };
     let line = to_json(&key.seal(PAYLOAD_TYPE, to_json(&checkpoint)?.as_bytes()))?;
     write_line(&file, end, &line).map_err(in_file)?;
@@ -71,27 +101,17 @@ pub(crate) fn append(
 }
 
 /// Visits the lines that are complete now, without holding up a writer.
-pub(crate) fn each_line(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+pub(crate) fn each_line(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let in_file = |cause| StoreError::file(path, cause);
     let file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        opened => opened?,
+        opened => opened.map_err(in_file)?,
     };
-    files::lock(|| file.try_lock_shared())?;
-    let end = end_of_lines(&file)?;
-    file.unlock()?;
-    for line in BufReader::new(file.take(end)).split(b'\n') {
-        visit(&line?);
-    }
-    Ok(())
-}
-
-fn open_locked(path: &Path) -> io::Result<File> {
-    files::keep_private(path)?;
-    let mut options = File::options();
-    options.read(true).write(true).create(true);
-    let file = options.mode(files::OWNER_ONLY).open(path)?;
-    files::lock(|| file.try_lock())?;
-    Ok(file)
+    files::lock(|| file.try_lock_shared()).map_err(in_file)?;
+    let end = end_of_lines(&file).map_err(in_file)?;
+    file.unlock().map_err(in_file)?;
+    let mut lines = BufReader::new(file.take(end)).split(b'\n');
+    lines.try_for_each(|line| visit(&line.map_err(in_file)?))
 }
 
 /// Replaces whatever a crash left after `end`.

@@ -44,6 +44,8 @@ pub enum StoreError {
     Damaged(String),
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+    #[error("the export {0}")]
+    Export(String),
     #[error("the store failed: {0}")]
     Failed(String),
 }

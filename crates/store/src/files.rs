@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 pub(crate) const OWNER_ONLY: u32 = 0o600;
@@ -32,4 +32,17 @@ pub(crate) fn lock(try_lock: impl Fn() -> Result<(), fs::TryLockError>) -> io::R
         }
     }
     Err(io::Error::other("another process keeps it locked"))
+}
+
+/// Opens an owner-only file, making it if need be, and locks it until it is dropped.
+pub fn lock_file(
+    path: &Path,
+    try_lock: fn(&fs::File) -> Result<(), fs::TryLockError>,
+) -> io::Result<fs::File> {
+    keep_private(path)?;
+    let mut options = fs::File::options();
+    options.read(true).write(true).create(true);
+    let file = options.mode(OWNER_ONLY).open(path)?;
+    lock(|| try_lock(&file))?;
+    Ok(file)
 }

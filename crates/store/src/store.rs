@@ -246,11 +246,15 @@ impl Store {
     ) -> Result<Vec<(u64, Record<'static>)>> {
         let (mut found, mut past) = (Vec::new(), wanted.start.saturating_sub(1));
         while past.saturating_add(1) < wanted.end {
-            let page = self.0.backend.batches(run, Order::OldestFirst, Some(past))?;
+            let page = self
+                .0
+                .backend
+                .batches(run, Order::OldestFirst, Some(past))?;
             let Some(last) = page.last() else { break };
             past = last.head.seq;
             let lines = page.iter().flat_map(|batch| batch.lines());
-            let lines = lines.filter(|line| line.as_ref().is_none_or(|it| wanted.contains(&it.seq)));
+            let lines =
+                lines.filter(|line| line.as_ref().is_none_or(|it| wanted.contains(&it.seq)));
             let _ = visit_lines(run, lines, &mut |seq, record| {
                 found.push((seq, record));
                 ControlFlow::Continue(())

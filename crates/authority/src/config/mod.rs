@@ -19,7 +19,7 @@ use bailiwick_core::{Grant, Template};
 use bailiwick_planner::Mistake;
 use serde::Deserialize;
 
-pub use credential::{OAuth, Credential, MissingCredential, Secret};
+pub use credential::{Credential, MissingCredential, OAuth, Secret};
 pub use host::HostConfig;
 pub(crate) use host::model_grants;
 pub use notify::{Notify, Webhook, WebhookTarget};
@@ -218,7 +218,11 @@ impl Config {
         let hosts = self.hosts.values().map(|host| &host.credential);
         let planner = self.planner.iter().map(|planner| &planner.credential);
         let collector = self.collector.iter().map(|it| &it.credential);
-        servers.chain(hosts).chain(planner).chain(collector).flatten()
+        servers
+            .chain(hosts)
+            .chain(planner)
+            .chain(collector)
+            .flatten()
     }
 
     /// What the resources of a plan are read against.

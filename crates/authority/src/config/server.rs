@@ -135,7 +135,10 @@ impl Loader<'_> {
             written.check_local(&profile).map_err(|why| wrong(&why))?;
         }
         let profile_digest = Digest::of(&text);
-        let path = written.profile.as_ref().filter(|it| it.contains(['/', '.']));
+        let path = written
+            .profile
+            .as_ref()
+            .filter(|it| it.contains(['/', '.']));
         let profile_file = path.map(|path| (self.path(path), TextPin::of(&text)));
         let entry = serde_json::to_vec(&written).map_err(|error| wrong(&error.to_string()))?;
         let digest = Digest::of_joined([&profile_digest.0, entry.as_slice()]);

@@ -63,7 +63,9 @@ fn propose(
 ) -> Result<Proposal> {
     let asked = super::planning::task(authority, task, yes)?;
     let found = super::lookups::look_up(authority, &asked, launch, yes)?;
-    let proposal = authority.config.propose_with(&asked, &task.bundles, &found)?;
+    let proposal = authority
+        .config
+        .propose_with(&asked, &task.bundles, &found)?;
     placed(authority, proposal, task)
 }
 

@@ -130,10 +130,7 @@ fn arguments(text: &str) -> Vec<Vec<Cell>> {
 }
 
 fn add_sources(page: &mut Page, background: &Background) {
-    let sources = background
-        .untrusted
-        .iter()
-        .map(ToString::to_string);
+    let sources = background.untrusted.iter().map(ToString::to_string);
     let more = background.more_untrusted.then(|| "and more".to_owned());
     page.section(
         "The run has read these untrusted sources",

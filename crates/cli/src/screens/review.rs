@@ -53,7 +53,10 @@ pub(crate) fn page(review: &Review) -> Page {
         configuration(&mut page, new);
     }
     let unpinned = (!review.unpinned.is_empty()).then(|| vec![(DIM, review.unpinned.join(", "))]);
-    page.section("Not pinned yet, so their first use pins their tools", unpinned);
+    page.section(
+        "Not pinned yet, so their first use pins their tools",
+        unpinned,
+    );
     page.section(
         "Sends all that it reads to its model at",
         review.models.iter().map(|host| vec![(PLAIN, host.clone())]),

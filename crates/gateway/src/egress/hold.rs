@@ -127,10 +127,7 @@ impl Proxy {
     }
 
     async fn record(&self, target: &Target, refusal: Refusal) -> Refusal {
-        let (subject, call) = (
-            self.subject_of(target),
-            target.lower(self.requester()).ok(),
-        );
+        let (subject, call) = (self.subject_of(target), target.lower(self.requester()).ok());
         self.gateway
             .refuse(&self.run, &subject, call.as_ref(), refusal)
             .await

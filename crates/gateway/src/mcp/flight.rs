@@ -59,7 +59,12 @@ impl Errand<'_> {
         let (call, terms) = (cleared.permit().call(), cleared.permit().terms());
         let cancel = Arc::<Cancel>::default();
         let flight = Flight {
-            sending: Box::pin(send(Arc::clone(&connection), request, pin, Arc::clone(&cancel))),
+            sending: Box::pin(send(
+                Arc::clone(&connection),
+                request,
+                pin,
+                Arc::clone(&cancel),
+            )),
             cancel,
             run: Arc::clone(self.visit.run),
             connection,

@@ -201,7 +201,11 @@ pub(super) fn clear(db: &Connection, place: &Place, record: &[u8], now: u64) -> 
     }
     sources
         .iter()
-        .try_for_each(|run| super::runs::add_record(db, run, record))?;
+        .try_for_each(|run| match super::runs::add_record(db, run, record) {
+            // It was pruned while only another run's label named it.
+            Err(StoreError::NotFound { .. }) => Ok(()),
+            added => added,
+        })?;
     Ok(cleared)
 }
 

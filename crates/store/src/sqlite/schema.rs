@@ -22,7 +22,10 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
     db.busy_timeout(LOCK_WAIT)?;
     db.set_prepared_statement_cache_capacity(96);
     // Otherwise a statement with a range is planned anew for each value that is bound to it.
-    db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    db.set_db_config(
+        rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG,
+        true,
+    )?;
     db.execute_batch("PRAGMA synchronous = FULL")?;
     Ok(db)
 }
@@ -54,7 +57,7 @@ pub(super) fn open(home: &Path, path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-fn migrate(db: &mut Connection) -> Result<()> {
+pub(super) fn migrate(db: &mut Connection) -> Result<()> {
     let mode: String = db.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
     if mode != "wal" {
         let cause = "its file system does not support SQLite's write-ahead log";

@@ -5,26 +5,26 @@ use std::cmp::Reverse;
 use bailiwick_core::Digest;
 
 use super::Problem;
-use crate::chain::{Batch, Line};
+use crate::chain::Line;
 use crate::{Event, Head, Record};
 
-pub(super) struct Walk<'a> {
-    run: &'a str,
+pub(crate) struct Walk {
+    pub(super) run: String,
     head: Head,
     /// The signed heads not yet reached, the nearest last.
     signed: Vec<Head>,
     authorized: Vec<Digest>,
     problem: Option<Problem>,
-    pub(super) records: u64,
+    pub(crate) records: u64,
     /// The last record that matched a signed head.
     pub(super) covered: u64,
 }
 
-impl<'a> Walk<'a> {
-    pub(super) fn new(run: &'a str, mut signed: Vec<Head>) -> Self {
+impl Walk {
+    pub(super) fn new(run: &str, mut signed: Vec<Head>) -> Self {
         signed.sort_by_key(|head| Reverse(head.seq));
         Walk {
-            run,
+            run: run.to_owned(),
             head: Head::start(run),
             signed,
             authorized: Vec::new(),
@@ -34,23 +34,29 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn batch(&mut self, batch: &Batch) {
-        for line in batch.lines() {
-            self.records += 1;
-            match &self.problem {
-                None => self.problem = self.link(line).err(),
-                // A record that seemed removed may turn up later.
-                Some(Problem::Removed { run, seq }) if line.is_some_and(|l| l.seq == *seq) => {
-                    let (run, seq) = (run.clone(), *seq);
-                    self.problem = Some(Problem::Reordered { run, seq });
-                }
-                Some(_) => {}
+    /// Takes the next line, and returns its record for as long as the chain holds.
+    pub(super) fn line(&mut self, line: Option<Line<'_>>) -> Option<(u64, Record<'static>)> {
+        self.records += 1;
+        match &self.problem {
+            None => match self.link(line) {
+                Ok(record) => return Some((self.head.seq, record)),
+                Err(problem) => self.problem = Some(problem),
+            },
+            // A record that seemed removed may turn up later.
+            Some(Problem::Removed { run, seq }) if line.is_some_and(|l| l.seq == *seq) => {
+                let (run, seq) = (run.clone(), *seq);
+                self.problem = Some(Problem::Reordered { run, seq });
             }
+            Some(_) => {}
         }
-        // The next record will be chained to the row's head, so that must be the true one.
-        if self.problem.is_none() && batch.head != self.head {
+        None
+    }
+
+    /// The next record will be chained to a row's head, so that must be the true one.
+    pub(super) fn reaches(&mut self, stored: Head) {
+        if self.problem.is_none() && stored != self.head {
             let (run, seq) = (self.run.to_owned(), self.head.seq);
-            self.problem = Some(if batch.head.seq > seq {
+            self.problem = Some(if stored.seq > seq {
                 Problem::Removed { run, seq: seq + 1 }
             } else {
                 Problem::Edited { run, seq }
@@ -69,7 +75,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn link(&mut self, line: Option<Line<'_>>) -> Result<(), Problem> {
+    fn link(&mut self, line: Option<Line<'_>>) -> Result<Record<'static>, Problem> {
         let seq = self.head.seq + 1;
         let run = || self.run.to_owned();
         let edited = || Problem::Edited { run: run(), seq };
@@ -85,7 +91,7 @@ impl<'a> Walk<'a> {
             run: run(),
             cause: format!("record {seq} is in no format that this Bailiwick knows"),
         })?;
-        if let Event::Authorized(event) = record.event {
+        if let Event::Authorized(event) = &record.event {
             self.authorized.push(event.manifest);
         }
         while let Some(signed) = self.signed.pop_if(|signed| signed.seq == seq) {
@@ -96,6 +102,6 @@ impl<'a> Walk<'a> {
             self.covered = seq;
         }
         self.head = head;
-        Ok(())
+        Ok(record)
     }
 }
