@@ -288,7 +288,7 @@ impl Authority {
             },
             audience,
         )?;
-        let (envelope, digest) = manifest.sign(&self.home.signing)?;
+        let (envelope, digest) = manifest.sign(&self.home.keys.signing)?;
         let new = NewRun {
             id: run.clone(),
             tenant: manifest.tenant.clone(),

@@ -1,7 +1,7 @@
 //! Why an operator's command did not go through.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bailiwick_core::{ManifestError, ResourceError, SignatureError};
 use bailiwick_planner::intent::PlanError;
@@ -20,6 +20,12 @@ pub enum Error {
         directory: PathBuf,
         cause: io::Error,
     },
+    #[error("cannot use {}: {cause}", path.display())]
+    Unusable { path: PathBuf, cause: io::Error },
+    #[error("{} already holds a state; move it away, or set BAILIWICK_HOME", .0.display())]
+    StateExists(PathBuf),
+    #[error("the signing key cannot be replaced: {0}; stop the gateways and runs first")]
+    KeyInUse(io::Error),
     #[error("cannot resolve {}: {cause}", path.display())]
     Path { path: PathBuf, cause: io::Error },
     #[error("cannot search {} for forbidden files, so nothing was started: {cause}; grant a smaller folder", folder.display())]
@@ -101,5 +107,21 @@ fn way_forward(error: &PlanError) -> &'static str {
             "\nIf the task is open-ended, --broad asks for all that the ceiling allows."
         }
         _ => "",
+    }
+}
+
+impl Error {
+    pub(crate) fn in_state(directory: &Path) -> impl Fn(io::Error) -> Error + Copy {
+        move |cause| Error::Home {
+            directory: directory.to_owned(),
+            cause,
+        }
+    }
+
+    pub(crate) fn in_file(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
+        move |cause| Error::Unusable {
+            path: path.to_owned(),
+            cause,
+        }
     }
 }

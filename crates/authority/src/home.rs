@@ -5,10 +5,10 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use bailiwick_core::SigningKey;
 use bailiwick_store::Store;
 
 use crate::Error;
+use crate::keys::Keys;
 use crate::token::TokenKeys;
 
 /// The only tenant of a personal installation.
@@ -20,7 +20,7 @@ pub struct Home {
     pub store: Store,
     /// The account that opened it.
     pub user: String,
-    pub(crate) signing: SigningKey,
+    pub(crate) keys: Keys,
     pub(crate) tokens: TokenKeys,
     pub(crate) presence: std::sync::OnceLock<crate::approvals::Presence>,
 }
@@ -43,16 +43,14 @@ impl Home {
 
     /// Opens the directory, and on first use makes it and its keys.
     pub fn open(directory: &Path) -> Result<Home, Error> {
-        let failed = |cause| Error::Home {
-            directory: directory.to_owned(),
-            cause,
-        };
+        let failed = Error::in_state(directory);
         make_private(directory).map_err(failed)?;
         let directory = directory.canonicalize().map_err(failed)?;
+        let store = Store::open(&directory)?;
         Ok(Home {
-            signing: SigningKey::from_seed(&seed(&directory, "manifest-key.v1").map_err(failed)?)?,
+            keys: Keys::open(&directory, &store)?,
             tokens: TokenKeys::from_seed(&seed(&directory, "token-key.v1").map_err(failed)?)?,
-            store: Store::open(&directory)?,
+            store,
             user: account_name(),
             presence: std::sync::OnceLock::new(),
             directory,
@@ -74,10 +72,9 @@ impl Home {
             32 => Ok(bytes),
             _ => Err(io::Error::other(format!("{file} is damaged; delete it"))),
         });
-        bytes.map(hex::encode).map_err(|cause| Error::Home {
-            directory: self.directory.clone(),
-            cause,
-        })
+        bytes
+            .map(hex::encode)
+            .map_err(Error::in_state(&self.directory))
     }
 }
 

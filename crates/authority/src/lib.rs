@@ -4,7 +4,9 @@
 
 mod agent_host;
 mod approvals;
+mod audit;
 mod authorize;
+mod backup;
 mod bundles;
 mod config;
 mod current;
@@ -15,6 +17,7 @@ mod drafting;
 mod error;
 mod expectations;
 mod home;
+mod keys;
 pub mod lock;
 mod lookups;
 mod measures;

@@ -1,7 +1,7 @@
-//! What an operator does with runs that exist: find, end and prove them.
+//! What an operator does with runs that exist: find and end them.
 
-use bailiwick_core::{Manifest, ManifestError, SignatureError, Verified};
-use bailiwick_store::{Run, Verification};
+use bailiwick_core::{ManifestError, SignatureError, Verified};
+use bailiwick_store::Run;
 
 use crate::{Error, Home, now};
 
@@ -16,7 +16,7 @@ impl Home {
 
     /// A run's newest manifest, with its signature checked.
     pub fn manifest(&self, run: &Run) -> Result<Verified, Error> {
-        let manifest = Manifest::verify(&run.manifest, &self.signing.public())?;
+        let manifest = self.keys.verify(&run.manifest)?;
         match manifest.run == run.id {
             true => Ok(manifest),
             false => Err(ManifestError::from(SignatureError::Mismatch).into()),
@@ -31,14 +31,5 @@ impl Home {
     /// Ends a run on the record. Returns false if it had already ended.
     pub fn end_run(&self, run: &str, reason: &str) -> Result<bool, Error> {
         Ok(self.store.end_run(run, now(), reason)?)
-    }
-
-    /// Signs the head of every chain that has moved.
-    pub fn checkpoint(&self) -> Result<(), Error> {
-        Ok(self.store.checkpoint(&self.signing, now()).map(drop)?)
-    }
-
-    pub fn verify(&self, only_run: Option<&str>) -> Result<Verification, Error> {
-        Ok(self.store.verify(&self.signing.public(), only_run)?)
     }
 }

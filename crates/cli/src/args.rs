@@ -170,17 +170,8 @@ pub(crate) enum Command {
         into: Option<PathBuf>,
     },
     /// Work with the record
-    #[command(subcommand)]
-    Audit(Audit),
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum Audit {
-    /// Check the record against its hash chains and signed checkpoints
-    Verify {
-        /// Check only this run
-        run: Option<String>,
-    },
+    #[command(subcommand, after_help = examples::AUDIT)]
+    Audit(crate::commands::audit::Audit),
 }
 
 #[derive(Debug, clap::Args)]

@@ -33,3 +33,8 @@ pub(crate) const COMPLETIONS: &str = "Examples:
 pub(crate) const MAN: &str = "Examples:
   bailiwick man | man -l -
   bailiwick man --into ~/.local/share/man/man1";
+
+pub(crate) const AUDIT: &str = "Examples:
+  bailiwick audit export --since 30d > record.jsonl
+  bailiwick audit verify --export record.jsonl --key $(bailiwick audit key)
+  bailiwick audit prune --older-than 90d --yes";

@@ -276,7 +276,7 @@ impl Home {
         next: &Manifest,
         step: Option<Move>,
     ) -> Result<(), Error> {
-        let (envelope, digest) = next.sign(&self.signing)?;
+        let (envelope, digest) = next.sign(&self.keys.signing)?;
         let manifest = bailiwick_store::StoredManifest { digest, envelope };
         Ok(self
             .store

@@ -186,7 +186,7 @@ impl Home {
             let stored = self.store.manifests(&link.run)?;
             let stored = stored.iter().find(|it| it.digest == link.manifest);
             let envelope = &stored.ok_or_else(damaged)?.envelope;
-            let manifest = Manifest::verify(envelope, &self.signing.public())?;
+            let manifest = self.keys.verify(envelope)?;
             if manifest.digest() != link.manifest {
                 return Err(damaged().into());
             }

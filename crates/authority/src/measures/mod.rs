@@ -8,7 +8,7 @@ mod tally;
 use std::num::NonZeroUsize;
 use std::thread;
 
-use bailiwick_core::{Manifest, ManifestError, SignatureError, Verified};
+use bailiwick_core::{ManifestError, SignatureError, Verified};
 use bailiwick_store::Summary;
 
 pub(crate) use self::debt::Census;
@@ -60,7 +60,7 @@ impl Home {
     /// All of a run's manifests, oldest first, with their signatures checked.
     pub(crate) fn manifests_of(&self, run: &str) -> Result<Vec<Verified>, Error> {
         let verified = |stored: bailiwick_store::StoredManifest| {
-            let manifest = Manifest::verify(&stored.envelope, &self.signing.public())?;
+            let manifest = self.keys.verify(&stored.envelope)?;
             match manifest.run == run {
                 true => Ok(manifest),
                 false => Err(ManifestError::from(SignatureError::Mismatch).into()),

@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 mod approvals;
+pub(crate) mod audit;
 mod bridge;
 mod consent;
 mod console;
@@ -30,14 +31,14 @@ use anyhow::Result;
 use bailiwick_authority::{AgentHost, Answer, Authority, Config, Home};
 use bailiwick_gateway::Secrets;
 
-use crate::args::{Args, Audit, Command, Common};
+use crate::args::{Args, Command, Common};
 
 pub(crate) fn dispatch(Args { common, command }: Args, secrets: Secrets) -> Result<ExitCode> {
     let common = &common;
     match command {
         Command::Run(args) => return run::run(common, args, secrets),
         Command::Hook => return Ok(hook::hook()),
-        Command::Audit(Audit::Verify { run }) => return records::verify(common, run.as_deref()),
+        Command::Audit(command) => return audit::audit(common, command),
         Command::Doctor => return doctor::doctor(common),
         Command::Test { file } => return expectations::test(common, file),
         Command::Demo => demo::demo(common, secrets),

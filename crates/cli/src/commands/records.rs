@@ -1,13 +1,11 @@
-//! The commands on runs that exist: `why`, `revoke` and `audit verify`.
-
-use std::process::ExitCode;
+//! The commands on runs that exist: `why` and `revoke`.
 
 use anyhow::{Result, anyhow};
 use bailiwick_authority::Which;
 use serde_json::json;
 
 use crate::args::{Common, WhyArgs};
-use crate::output::{BAD, DIM, GOOD, Page, count, sentence, show};
+use crate::output::{sentence, show};
 use crate::screens;
 
 pub(super) fn why(common: &Common, args: &WhyArgs) -> Result<()> {
@@ -39,44 +37,4 @@ pub(super) fn revoke(common: &Common, run: &str) -> Result<()> {
             false => sentence(format!("Run {run} had already ended.")),
         },
     )
-}
-
-pub(super) fn verify(common: &Common, run: Option<&str>) -> Result<ExitCode> {
-    let home = super::home()?;
-    let run = run.map(|prefix| home.find_run(Some(prefix))).transpose()?;
-    let verification = home.verify(run.as_ref().map(|run| run.id.as_str()))?;
-    show(common.json, &verification, |found| {
-        let mut page = Page::default();
-        let (records, runs) = (count(found.records, "record"), count(found.runs, "run"));
-        let checked = format!(
-            "{records} in {runs}, against {}",
-            count(found.checkpoints, "signed checkpoint")
-        );
-        match found.problems.is_empty() {
-            true => page.line(GOOD, format!("The record is intact: {checked}.")),
-            false => page.line(BAD, format!("The record is not intact. Checked {checked}.")),
-        };
-        page.section(
-            "Problems",
-            found
-                .problems
-                .iter()
-                .map(|problem| vec![(BAD, problem.to_string())]),
-        );
-        if found.uncovered > 0 {
-            page.line(
-                DIM,
-                format!(
-                    "No checkpoint covers the last {} yet.",
-                    count(found.uncovered, "record")
-                ),
-            );
-        }
-        page
-    })?;
-    Ok(if verification.problems.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
 }

@@ -6,4 +6,5 @@ pub(crate) mod pins;
 pub(crate) mod report;
 pub(crate) mod review;
 pub(crate) mod tighten;
+pub(crate) mod verification;
 pub(crate) mod why;

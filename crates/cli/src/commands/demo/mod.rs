@@ -61,7 +61,7 @@ async fn perform(scratch: &Path, secrets: Secrets) -> Result<Outcome> {
         day_one,
         day_two,
         backends: backends.state(),
-        verification: home.verify(None)?,
+        verification: home.verify(None, None)?,
     })
 }
 
