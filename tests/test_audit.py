@@ -1,7 +1,9 @@
 """The record proves itself away from the machine, and outlasts rotation, pruning and a restore."""
 
+import contextlib
 import json
 import random
+import sqlite3
 import time
 
 import pytest
@@ -154,6 +156,17 @@ def test_pruning_removes_old_runs_and_the_rest_verifies(project, desk, runs):
     found = json.loads(check(project, export(project), key_of(project)).stdout)
     assert (found["problems"], found["pruned"], found["runs"]) == ([], 2, 1)
     project.succeeds("audit", "verify")
+
+
+def test_a_tampered_record_is_not_pruned(project, runs):
+    with contextlib.closing(sqlite3.connect(project.state / "store.db")) as store, store:
+        store.execute("UPDATE batches SET lines = replace(lines, 'us/1', 'eu/1')")
+    time.sleep(1.1)
+
+    refusal = project.fails("audit", "prune", "--older-than", "1s", "--yes")
+
+    assert "was edited" in refusal.stderr
+    assert runs[1] in project.fails("audit", "verify").stdout
 
 
 def test_a_restored_backup_has_the_record_and_no_live_run(project, desk, runs):

@@ -45,6 +45,9 @@ impl Home {
 
     /// Removes the runs that ended before this time, and returns their ids.
     pub fn prune(&self, before: u64) -> Result<Vec<String>, Error> {
+        if let Some(problem) = self.verify(None, None)?.problems.into_iter().next() {
+            return Err(Error::NotIntact(problem));
+        }
         let key = &self.keys.signing;
         Ok(self.store.prune(before, &self.user, key, now())?)
     }

@@ -24,6 +24,8 @@ pub enum Error {
     Unusable { path: PathBuf, cause: io::Error },
     #[error("{} already holds a state; move it away, or set BAILIWICK_HOME", .0.display())]
     StateExists(PathBuf),
+    #[error("nothing was pruned, since that could erase a sign of tampering: {0}")]
+    NotIntact(bailiwick_store::Problem),
     #[error("the signing key cannot be replaced: {0}; stop the gateways and runs first")]
     KeyInUse(io::Error),
     #[error("cannot resolve {}: {cause}", path.display())]

@@ -56,18 +56,29 @@ impl Checkpoint {
     }
 }
 
+/// The checkpoint file, to which nobody else adds while this lives.
+pub(crate) struct Locked<'a> {
+    file: File,
+    path: &'a Path,
+}
+
+pub(crate) fn lock(path: &Path) -> Result<Locked<'_>> {
+    let file = files::lock_file(path, File::try_lock);
+    let file = file.map_err(|cause| StoreError::file(path, cause))?;
+    Ok(Locked { file, path })
+}
+
 /// Adds a checkpoint if there is anything to say, and returns how many chains have moved.
 pub(crate) fn append(
     backend: &dyn Backend,
-    path: &Path,
+    Locked { file, path }: &Locked<'_>,
     key: &SigningKey,
     time: u64,
     statement: Statement,
 ) -> Result<usize> {
     let in_file = |cause| StoreError::file(path, cause);
-    let file = files::lock_file(path, File::try_lock).map_err(in_file)?;
-    let end = end_of_lines(&file).map_err(in_file)?;
-    let last = last_line(&file, end).map_err(in_file)?;
+    let end = end_of_lines(file).map_err(in_file)?;
+    let last = last_line(file, end).map_err(in_file)?;
     // After a forged line everything is signed afresh; verification still reports that line.
     let trusted = last
         .as_ref()
@@ -90,7 +101,7 @@ pub(crate) fn append(
         statement,
     };
     let line = to_json(&key.seal(PAYLOAD_TYPE, to_json(&checkpoint)?.as_bytes()))?;
-    write_line(&file, end, &line).map_err(in_file)?;
+    write_line(file, end, &line).map_err(in_file)?;
     if end == 0
         && let Some(home) = path.parent()
     {

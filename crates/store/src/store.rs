@@ -278,7 +278,8 @@ impl Store {
     pub fn checkpoint(&self, key: &SigningKey, time: u64) -> Result<usize> {
         self.0.writer.drain();
         let plain = checkpoint::Statement::default();
-        checkpoint::append(&*self.0.backend, &self.0.checkpoints, key, time, plain)
+        let file = checkpoint::lock(&self.0.checkpoints)?;
+        checkpoint::append(&*self.0.backend, &file, key, time, plain)
     }
 
     /// Checks every run, or the one with exactly this id, against its chain and the checkpoints.

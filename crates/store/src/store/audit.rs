@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bailiwick_core::{Policy, PublicKey, SigningKey};
 
 use super::Store;
-use crate::checkpoint::{self, Pruned, Statement};
+use crate::checkpoint::{self, Locked, Pruned, Statement};
 use crate::error::{Result, StoreError};
 use crate::verify::{self, Verifier};
 use crate::{Filter, Selection, Verification, export, files, sqlite};
@@ -50,7 +50,7 @@ impl Store {
             next_key: Some(next),
             ..Statement::default()
         };
-        self.sign(key, time, statement)
+        self.sign(key, time, statement).map(drop)
     }
 
     /// The runs that [`Store::prune`] would remove.
@@ -74,10 +74,11 @@ impl Store {
                 resume_at: Some(old.position),
                 next_key: None,
             };
-            self.sign(key, time, statement)?;
+            // A checkpoint made meanwhile would sign the runs again, and they would look missing.
+            let _last_word = self.sign(key, time, statement)?;
+            let mut runs = old.runs.iter();
+            runs.try_for_each(|run| self.0.backend.remove_run(run))?;
         }
-        let mut runs = old.runs.iter();
-        runs.try_for_each(|run| self.0.backend.remove_run(run))?;
         Ok(old.runs)
     }
 
@@ -100,9 +101,11 @@ impl Store {
         sqlite::unpack(path, time)
     }
 
-    fn sign(&self, key: &SigningKey, time: u64, statement: Statement) -> Result<()> {
+    fn sign(&self, key: &SigningKey, time: u64, statement: Statement) -> Result<Locked<'_>> {
         self.0.writer.drain();
-        checkpoint::append(&*self.0.backend, &self.0.checkpoints, key, time, statement).map(drop)
+        let file = checkpoint::lock(&self.0.checkpoints)?;
+        checkpoint::append(&*self.0.backend, &file, key, time, statement)?;
+        Ok(file)
     }
 
     /// Keeps pruning apart from whoever compares the runs with the checkpoints.
