@@ -1,6 +1,7 @@
 """The record proves itself away from the machine, and outlasts rotation, pruning and a restore."""
 
 import contextlib
+import hashlib
 import json
 import random
 import sqlite3
@@ -50,7 +51,8 @@ def test_an_export_verifies_with_the_public_key_alone(project, runs):
     assert found["verdicts"]["recomputed"] >= 3
     assert not project.state.exists()
     assert PLANTED not in text
-    assert check(project, text, key_of(project)).status == 1
+    another_installations_key = key_of(project)
+    assert check(project, text, another_installations_key).status == 1
 
 
 def test_an_edit_in_an_export_is_named(project, runs):
@@ -91,6 +93,32 @@ def test_random_tampering_with_an_export_is_caught(project):
     for _ in range(150):
         changed = tampered(text.splitlines(keepends=True), chance)
         assert check(project, changed, key).status != 0, changed
+
+
+def rewrite(project, run, old, new):
+    """Changes a run's records and mends its chain, as docs/record.md describes it."""
+    (project.state / "checkpoints.jsonl").unlink(missing_ok=True)
+    link = hashlib.sha256(f"bailiwick.record.v1\n{run}".encode()).digest()
+    batches = "SELECT position, lines FROM batches JOIN runs ON run = number WHERE id = ?"
+    with contextlib.closing(sqlite3.connect(project.state / "store.db")) as store, store:
+        for position, batch in sorted(store.execute(batches, [run])):
+            lines = ""
+            for line in batch.splitlines():
+                seq, _, record = line.replace(old, new).split(" ", maxsplit=2)
+                link = hashlib.sha256(link + int(seq).to_bytes(8) + record.encode()).digest()
+                lines += f"{seq} {link.hex()[:16]} {record}\n"
+            mended = "UPDATE batches SET lines = ?, hash = ? WHERE position = ?"
+            store.execute(mended, [lines, link, position])
+
+
+def test_a_verdict_that_the_manifest_contradicts_is_caught_in_a_sound_chain(project, runs):
+    rewrite(project, runs[0], "ticket:eu/1", "ticket:eu/2")
+    project.succeeds("audit", "verify")
+
+    rewrite(project, runs[0], "ticket:eu/2", "ticket:us/2")
+
+    [problem] = json.loads(project.fails("audit", "verify", "--json").stdout)["problems"]
+    assert (problem["problem"], problem["run"]) == ("wrong_verdict", runs[0])
 
 
 def test_a_filter_picks_whole_runs_and_the_export_says_so(project, runs):
