@@ -21,7 +21,7 @@ impl Home {
         policy: Option<Arc<Policy>>,
     ) -> Result<Verification, Error> {
         let first = self.keys.first();
-        Ok(self.store.verify_under(&first, policy, only_run)?)
+        Ok(self.store.verify(&first, policy, only_run)?)
     }
 
     /// What verifies every export of this installation, however often its key is rotated.

@@ -1,6 +1,6 @@
 //! What an operator does with runs that exist: find and end them.
 
-use bailiwick_core::{ManifestError, SignatureError, Verified};
+use bailiwick_core::{Envelope, ManifestError, SignatureError, Verified};
 use bailiwick_store::Run;
 
 use crate::{Error, Home, now};
@@ -16,16 +16,28 @@ impl Home {
 
     /// A run's newest manifest, with its signature checked.
     pub fn manifest(&self, run: &Run) -> Result<Verified, Error> {
-        let manifest = self.keys.verify(&run.manifest)?;
-        match manifest.run == run.id {
-            true => Ok(manifest),
-            false => Err(ManifestError::from(SignatureError::Mismatch).into()),
-        }
+        self.verify_manifest(&run.id, &run.manifest)
     }
 
     /// All of a run's manifests, oldest first, with their signatures checked.
     pub fn manifests(&self, run: &Run) -> Result<Vec<Verified>, Error> {
         self.manifests_of(&run.id)
+    }
+
+    pub(crate) fn manifests_of(&self, run: &str) -> Result<Vec<Verified>, Error> {
+        let stored = self.store.manifests(run)?;
+        stored
+            .iter()
+            .map(|it| self.verify_manifest(run, &it.envelope))
+            .collect()
+    }
+
+    fn verify_manifest(&self, run: &str, envelope: &Envelope) -> Result<Verified, Error> {
+        let manifest = self.keys.verify(envelope)?;
+        match manifest.run == run {
+            true => Ok(manifest),
+            false => Err(ManifestError::from(SignatureError::Mismatch).into()),
+        }
     }
 
     /// Ends a run on the record. Returns false if it had already ended.

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bailiwick_core::{Digest, PublicKey, Resource, SigningKey};
+use bailiwick_core::{Digest, Resource, SigningKey};
 
 use crate::backend::{Backend, Order};
 use crate::chain::{Batch, Line};
@@ -17,7 +17,7 @@ use crate::sqlite::Sqlite;
 use crate::writer::Writer;
 use crate::{
     Approval, Approvals, Charge, Commit, Disabled, Ending, Event, Head, Move, NewApproval, NewRun,
-    Record, Run, StoredManifest, Switch, Verification, checkpoint,
+    Record, Run, StoredManifest, Switch, checkpoint,
 };
 
 /// A handle on an installation's state. Dropping the last clone writes what is still queued.
@@ -280,11 +280,6 @@ impl Store {
         let plain = checkpoint::Statement::default();
         let file = checkpoint::lock(&self.0.checkpoints)?;
         checkpoint::append(&*self.0.backend, &file, key, time, plain)
-    }
-
-    /// Checks every run, or the one with exactly this id, against its chain and the checkpoints.
-    pub fn verify(&self, key: &PublicKey, only_run: Option<&str>) -> Result<Verification> {
-        self.verify_under(key, None, only_run)
     }
 
     /// Queues a request, or returns the same request if it is already pending or approved.

@@ -8,7 +8,6 @@ mod tally;
 use std::num::NonZeroUsize;
 use std::thread;
 
-use bailiwick_core::{ManifestError, SignatureError, Verified};
 use bailiwick_store::Summary;
 
 pub(crate) use self::debt::Census;
@@ -55,22 +54,6 @@ impl Home {
             grant.debt = census.debt(grant);
         }
         Ok(tally)
-    }
-
-    /// All of a run's manifests, oldest first, with their signatures checked.
-    pub(crate) fn manifests_of(&self, run: &str) -> Result<Vec<Verified>, Error> {
-        let verified = |stored: bailiwick_store::StoredManifest| {
-            let manifest = self.keys.verify(&stored.envelope)?;
-            match manifest.run == run {
-                true => Ok(manifest),
-                false => Err(ManifestError::from(SignatureError::Mismatch).into()),
-            }
-        };
-        self.store
-            .manifests(run)?
-            .into_iter()
-            .map(verified)
-            .collect()
     }
 
     /// A report is right without its summaries, so a failure here costs only time.

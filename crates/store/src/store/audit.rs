@@ -14,8 +14,10 @@ use crate::verify::{self, Verifier};
 use crate::{Filter, Selection, Verification, export, files, sqlite};
 
 impl Store {
-    /// Like [`Store::verify`]. Verdicts that were made under `policy` are recomputed under it.
-    pub fn verify_under(
+    /// Checks every run, or the one with exactly this id, against its chain and the checkpoints.
+    ///
+    /// Verdicts that were made under `policy` are recomputed under it.
+    pub fn verify(
         &self,
         first_key: &PublicKey,
         policy: Option<Arc<Policy>>,

@@ -44,7 +44,7 @@ impl Home {
     }
 
     fn verify(&self) -> Verification {
-        self.store.verify(&key().public(), None).unwrap()
+        self.store.verify(&key().public(), None, None).unwrap()
     }
 
     fn run(&self, id: &str) -> Run {

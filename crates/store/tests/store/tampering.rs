@@ -40,7 +40,7 @@ fn an_honest_history_verifies_and_says_what_is_uncovered() {
     assert_eq!(all.problems, []);
     let counts = (all.runs, all.records, all.checkpoints, all.uncovered);
     assert_eq!(counts, (2, 7, 5, 1));
-    let only = |run| home.store.verify(&key().public(), Some(run));
+    let only = |run| home.store.verify(&key().public(), None, Some(run));
     assert_eq!(only("other").unwrap().records, 1);
     assert!(only("nobody").is_err());
 }
